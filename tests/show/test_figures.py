@@ -266,3 +266,9 @@ def test_figures_can_be_read_into_a_document_that_loads_only_tikz(cli):
     text, _ = typeset("notes")
     assert re.search(r"Before.*0\|1 → R.*step +state.*3 +carry +1 +0.*After", text, re.DOTALL)
     assert "realtime" not in text
+
+
+def test_a_bare_diagram_may_shrink_to_less_than_a_words_width(cli):
+    symbols = [chr(0x100 + number) for number in range(30)]
+    rules = "".join(f"q {a},{b} -> {b},{a} R,R q\n" for a in symbols for b in symbols)
+    assert cli("plot", "-", "--kind", "states", "--bare", "-o", "x.tex", stdin=rules).code == 0

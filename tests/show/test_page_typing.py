@@ -52,7 +52,8 @@ FILES = {
     "long.pda": "stacks: in, out\naccept: end\nq a,* -> pop, push x push y push z q\nq _,* -> keep, pop end",
     "head.tm": "tape: 1011\nhead: 3\naccept: done\ncarry 1 -> 0 L carry\ncarry 0|_ -> 1 L done",
     "circle.tm": f"{SEARCHED}p a|b -> * S p\np a|b -> * S q\nq a -> * S p\nq b -> * S yes",
-    "endless.tm": f"{SEARCHED}p * -> a L p\np b -> * S yes",
+    # Its tape grows for ever, but slowly, so that running it is cheap.
+    "endless.tm": f"{SEARCHED}p a|b -> * L p\np _ -> a R q\nq a -> * R q\nq _ -> a L p\np b -> * S yes",
 }
 
 

@@ -147,6 +147,8 @@ def test_colours_differ_in_grey(count):
 def test_odd_names_stay_text_and_settings_neither_count_nor_change(cli, kind):
     Path("odd.tm").write_text(ODD, encoding="utf-8")
     run = [] if kind in ("states", "weights") else ["--input", "$_"]
+    # Each step adds tokens to every head's panel, and the first has the odd ones.
+    run += ["--max-steps", 1] * (kind == "attention")
     with matplotlib.rc_context({"text.usetex": True}):
         before = dict(matplotlib.rcParams)
         assert cli("plot", "odd.tm", "--kind", kind, "-o", "odd.svg", *run) == (0, "", "wrote odd.svg\n")

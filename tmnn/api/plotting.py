@@ -23,8 +23,6 @@ _DRAWERS = {kind: f"{kind}:draw" for kind in (*_KINDS_OF_RUN, "weights", "net", 
 _DRAWERS |= {"neurons": "neurons:draw_activations", "weights": "neurons:draw_weights"}
 _TIKZ_DRAWERS = {"spacetime": "spacetime:draw_table", "net": "net:draw", "states": "states:write_tikz"}
 KINDS = tuple(_DRAWERS)
-# These kinds are drawn with a pen in any format.
-_DIAGRAMS = ("net", "states")
 
 
 def plot(
@@ -70,23 +68,36 @@ def plot(
     has_input = given != Input()
     _require_drawable(subject, kind, excerpt, has_input=has_input)
     format = None if path is None else format_of(path, kind)
+    if format == "dot" and frame.width:
+        raise TmnnError("a .dot file has no size", "leave out --size, and give Graphviz its -Gsize")
+    # Making what is shown may be slow, so every refusal comes before it.
+    if format != "dot":
+        with needs_extra("plot"):
+            from tmnn.show.plots import style, tikz
 
-    def shown() -> object:
-        """What the kind's function draws: a machine, a net, a run, or a run's attention."""
-        # A trained net is drawn with a word to follow, or with None if no input was given.
-        if kind == "hidden":
-            return subject, Runner(subject, build).load(given).word if has_input else None
-        if not shows_run(kind, tick, has_input=has_input):
-            return subject if kind == "states" else build.model_with(subject, Network)
+    # The kind's function draws a machine, a net, a run, a run's attention, or a trained net and any word.
+    shown: Any
+    if kind == "hidden":
+        shown = subject, Runner(subject, build).load(given).word if has_input else None
+    elif not shows_run(kind, tick, has_input=has_input):
+        shown = subject if kind == "states" else build.model_with(subject, Network)
+    elif kind == "attention":
         job = Runner(subject, build).load_to_watch(given)
-        if kind != "attention":
-            simulator = job.runner.simulator
-            return PlottedRun(simulator, job.stacks, max_steps, progress, excerpt, job.subject, job.concluded)
-        model = build.model_with(job.subject, Attending, "attention to plot")
-        attention, name = model.attention(job.stacks, max_steps), getattr(subject, "name", "")
-        return attention._replace(title=f"{name or 'A transformer'}: {attention.title}")
+        shown = build.model_with(job.subject, Attending, "attention to plot").attention(job.stacks, max_steps)
+        shown = shown._replace(title=f"{getattr(subject, 'name', '') or 'A transformer'}: {shown.title}")
+    else:
+        job = Runner(subject, build).load_to_watch(given)
+        simulator = job.runner.simulator
+        shown = PlottedRun(simulator, job.stacks, max_steps, progress, excerpt, job.subject, job.concluded)
 
-    picture = _picture(kind, shown, format, frame)
+    if format == "dot":
+        picture = write_dot(shown).encode()
+    elif format == "tex":
+        function(f"tmnn.show.plots.{_TIKZ_DRAWERS[kind]}")(pen := tikz.TikzPen(frame), shown)
+        picture = pen.file()
+    else:
+        draw = function(f"tmnn.show.plots.{_DRAWERS[kind]}")
+        picture = style.render(lambda sheet: draw(sheet, shown), format, frame)
     return picture if path is None else write_file(path, picture)
 
 
@@ -124,22 +135,3 @@ def _require_drawable(subject: Subject, kind: str, excerpt: Excerpt, *, has_inpu
         raise TmnnError("--from, --log-time and --state are only for --kind spacetime")
     if min(tick or 0, first) < 0:
         raise TmnnError("ticks and steps count from 0")
-
-
-def _picture(kind: str, shown: Callable[[], Any], format: str | None, frame: Frame) -> Any:
-    """The file's bytes, or with no format the figure. `shown` may be slow, so all refusals come before it."""
-    if format == "dot":
-        if frame.width:
-            raise TmnnError("a .dot file has no size", "leave out --size, and give Graphviz its -Gsize")
-        return write_dot(shown()).encode()
-    with needs_extra("plot"):
-        from tmnn.show.plots import style, tikz
-    draw = function(f"tmnn.show.plots.{(_TIKZ_DRAWERS if format == 'tex' else _DRAWERS)[kind]}")
-    if format == "tex":
-        draw(pen := tikz.TikzPen(frame), shown())
-        return pen.file()
-
-    def on_sheet(sheet: style.Sheet) -> None:
-        draw(style.SheetPen(sheet) if kind in _DIAGRAMS else sheet, shown())
-
-    return style.render(on_sheet, format, frame) if format else style.figure_of(on_sheet, frame)

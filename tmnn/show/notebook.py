@@ -20,17 +20,11 @@ def machine_bundle(machine: Machine | Pda) -> dict[str, str]:
         lines.append(f"  and {len(machine.rules) - _RULES_LISTED:,} more")
     listing = "\n".join(map(printable, lines))
     try:
-        return {"image/svg+xml": _diagram(machine), "text/plain": listing}
+        if len(machine.rules) > _MOST_RULES or not diagram_of(machine).is_small:
+            raise TmnnError("the machine is large", 'ask for one with tmnn.plot(machine, kind="states")')
+        with needs_extra("plot"):
+            from tmnn.show.plots import states, style
+        picture = style.render(lambda sheet: states.draw(sheet, machine), "svg")
     except TmnnError as error:
         return {"text/plain": f"{listing}\nNo diagram: {error.summary}"}
-
-
-def _diagram(machine: Machine | Pda) -> str:
-    """The state diagram as SVG. It raises `TmnnError` if the machine is large or matplotlib is missing."""
-    if len(machine.rules) > _MOST_RULES or not diagram_of(machine).is_small:
-        raise TmnnError("the machine is large", 'ask for one with tmnn.plot(machine, kind="states")')
-    with needs_extra("plot"):
-        from tmnn.show.plots.states import draw
-        from tmnn.show.plots.style import SheetPen, render
-
-    return render(lambda sheet: draw(SheetPen(sheet), machine), "svg").decode()
+    return {"image/svg+xml": picture.decode(), "text/plain": listing}

@@ -69,10 +69,8 @@ def assemble_page(
     The `source`, if there is one, only supplies labels, and says whether the net is a pushdown automaton's. A
     word that is typed in the page gets its `head` there.
     """
-    names = [
-        name and printable(name)
-        for name in (to_guessing(source).stacks if source else stack_names(net.tapes))
-    ]
+    given_names = to_guessing(source).stacks if source else stack_names(net.tapes)
+    names = [name and printable(name) for name in given_names]
     labels, diagram = source_labels(source, drawn=net.tells_states) if source else (None, "")
     own_stacks = source.own_stacks if isinstance(source, Pda) else None
     # An automaton's net also has symbols for the stack and the guesses, which its author would not type.
@@ -149,9 +147,8 @@ def _markup(net: Network, names: Sequence[str | None], labels: dict[str, Any] | 
 def _cantor_set(encoding: Encoding) -> Iterator[str]:
     """An SVG path for each level of the set's pieces. They are translucent, so it darkens as they pile up."""
     # The blank comes first, and never lies on a stack of bits.
-    digits = sorted(
-        {digit for symbol in encoding.alphabet[encoding.is_bits :] for digit in encoding.codes[symbol]}
-    )
+    codes = [encoding.codes[symbol] for symbol in encoding.alphabet[1 if encoding.is_bits else 0 :]]
+    digits = sorted({digit for code in codes for digit in code})
     starts, size = [0.0], 1.0
     while size == 1 or size / encoding.base >= _FINEST_PIECE:
         size /= encoding.base

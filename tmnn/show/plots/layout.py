@@ -112,7 +112,7 @@ class Layout(NamedTuple):
 
 def width_of(lines: Sequence[str], size: float) -> float:
     """About how wide the widest line is. The fonts differ between formats, so this errs on the wide side."""
-    return size * max(sum(_EMS.get(char, 0.65 * cell_len(char)) for char in line) for line in lines)
+    return size * max((sum(_EMS.get(c, 0.65 * cell_len(c)) for c in line) for line in lines), default=0)
 
 
 def lay_out(diagram: Diagram, spell: Callable[[str], str] = printable) -> Layout:
@@ -180,7 +180,7 @@ def _first_points(diagram: Diagram, nodes: dict[str, Node], lines: dict[tuple[st
 
 def _reach(lines: list[Label]) -> complex:
     """Half the width and half the height of a label with these lines, as one complex number."""
-    return complex(width_of(["", *(line.text for line in lines)], LABEL_SIZE), LINE * len(lines)) / 2
+    return complex(width_of([line.text for line in lines], LABEL_SIZE), LINE * len(lines)) / 2
 
 
 def _with_arrows(nodes: dict[str, Node], lines: dict[tuple[str, str], list[Label]]) -> Layout:

@@ -11,7 +11,6 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise
-from statistics import fmean
 from typing import NamedTuple
 
 from tmnn.clip.encoding import lowest_terms
@@ -22,7 +21,7 @@ from tmnn.model.text import short, typeset
 from tmnn.show.plots.layout import width_of
 from tmnn.show.plots.neurons import neuron_groups, size_note
 from tmnn.show.plots.sampling import PlottedRun, net_title, too_late
-from tmnn.show.plots.style import BLUE, GREY, INK, PAPER, Point
+from tmnn.show.plots.style import BLUE, GREY, INK, PAPER
 from tmnn.show.plots.tikz import Pen
 
 _LAYERS = ("F1", "F4", "F3", "F2")
@@ -31,6 +30,9 @@ _NAME_SIZE, _WEIGHT_SIZE = 8.5, 7
 _LOWEST_BOX, _FOR_AN_ARROW, _GAP, _MARGIN, _HEADING, _PADDING = 14, 9, 5, 8, 22, 5
 _NEGATIVE, _ACTIVE = "#c2570c", "#fbe3a4"
 _PALE = {BLUE: "#a9c0dc", _NEGATIVE: "#e9bd9f", GREY: "#c3c8cf"}
+
+# A neuron's weights, by their sources.
+Row = Mapping[int, Rational]
 
 
 class ShownTick(NamedTuple):
@@ -47,18 +49,18 @@ class NeuronBox:
 
     label: str
     neurons: list[int]
-    aside: str = ""
-    active: bool = False
+    aside: str
+    active: bool
     y: float = 0
-    arrows: list["WeightArrow"] = field(default_factory=list)
+    arrows: list["Arrow"] = field(default_factory=list)
 
     @property
     def height(self) -> float:
         return max(_LOWEST_BOX, _FOR_AN_ARROW * len(self.arrows) + 2)
 
 
-class WeightArrow(NamedTuple):
-    """A weight into a box. Its `source` is in the column before, or if `within` in the box's own.
+class Arrow(NamedTuple):
+    """A weight into a box, from a `source` in the column before or in the box's own.
 
     `carries` is false if the source was 0 at the tick before the one shown.
     """
@@ -67,7 +69,6 @@ class WeightArrow(NamedTuple):
     label: str
     ink: str
     carries: bool
-    within: bool
 
 
 def draw(pen: Pen, shown: ClipNet | PlottedRun) -> None:
@@ -84,10 +85,26 @@ def draw(pen: Pen, shown: ClipNet | PlottedRun) -> None:
         "The first column and the last are the same neurons." * (len(columns) > 2),
         "The memory modules are not drawn." * bool(net.memory),
     ]
-    for node in (node for column in columns for node in column):
-        node.label = pen.text(node.label, 70)
+    # Each column is spread over the height of the tallest.
+    height = max(sum(box.height + _GAP for box in column) for column in columns)
+    for column in columns:
+        gap, y = (height - sum(box.height for box in column)) / len(column), float(_HEADING)
+        for box in column:
+            box.label, box.y = pen.text(box.label, 70), y + (gap + box.height) / 2
+            y += gap + box.height
+    spans = _spans(headings, columns, bend=max(45, height / (9 if len(columns) > 2 else 4)))
     title = net_title(net) if isinstance(shown, ClipNet) else shown.title
-    _draw_columns(pen, headings, columns, title, notes)
+    pen.begin_diagram(complex(spans[-1][2] + _MARGIN, height + _HEADING + _MARGIN), title, notes)
+    for ((_, _, start), (turn, tip, _)), column in zip(pairwise(spans), columns[1:], strict=True):
+        _draw_arrows(pen, column, start, turn, tip)
+    for heading, (_, left, right), column in zip(headings, spans, columns, strict=True):
+        pen.write(complex(left + right, _HEADING) / 2, heading, _NAME_SIZE + 1)
+        for box in column:
+            fill, edge = (_ACTIVE, INK) if box.active else (PAPER, GREY)
+            pen.box(complex(left, box.y - box.height / 2), complex(right - left, box.height), 4, fill, edge)
+            pen.write(complex(left + _PADDING, box.y), box.label, _NAME_SIZE, "left")
+            if box.aside:
+                pen.write(complex(right - _PADDING, box.y), box.aside, _WEIGHT_SIZE, "right", GREY)
 
 
 def _tick_of(plotted: PlottedRun) -> ShownTick:
@@ -117,25 +134,46 @@ def columns_of(
     else:
         headings = ["tick t", "tick t + 1"]
         if tick:
-            earlier = f"tick {tick.number - 1:,}" if tick.number else "before loading"
-            headings = [earlier, f"tick {tick.number:,}"]
+            headings = [f"tick {n:,}" if n >= 0 else "before loading" for n in (tick.number - 1, tick.number)]
         members = [list(range(len(names))), list(range(len(net.names)))]
-    columns = [_nodes(names, neurons, by_groups=by_groups) for neurons in members]
-    for number, column in enumerate(columns):
-        # `x` is what the column shows. Of two columns, the first is the earlier tick.
-        x = tick and (tick.now if number or layers else tick.before)
-        for node in column:
-            _label(node, net, x, by_groups=by_groups, with_bias=number > 0)
+
+    def box_of(name: str, neurons: list[int], column: int) -> NeuronBox:
+        """A neuron's box adds its value and its bias to its name. A group's says how many are active."""
+        # Of two columns, the first is the earlier tick.
+        x = tick and (tick.now if column or layers else tick.before)
+        active = [x.numerators[neuron] for neuron in neurons if x and neuron in x.numerators]
+        if by_groups:
+            aside = f"{len(active):,} of " * bool(x) + counted(len(neurons), "neuron")
+            return NeuronBox(name, neurons, aside, bool(active))
+        value = f" = {short(*lowest_terms(active[0], x.denominator))}" if x and active else ""
+        bias = net.biases[neurons[0]] if column else 0
+        return NeuronBox(name + value, neurons, f"b = {typeset(bias)}" if bias else "", bool(active))
+
+    columns = []
+    for number, neurons in enumerate(members):
+        alone = [(names[neuron], [neuron]) for neuron in neurons]
+        groups = neuron_groups(names, neurons, _MOST_GROUPS).items() if by_groups else alone
+        columns.append([box_of(name, group, number) for name, group in groups])
     for before, column in pairwise(columns):
         # A layer's own neurons can only be sources if the column before does not have them.
-        places = {n: (node, True) for node in column for n in node.neurons}
-        places |= {n: (node, False) for node in before for n in node.neurons}
-        for node in column:
-            node.arrows = _arrows(node, rows, places, tick, by_groups=by_groups)
+        boxes = {neuron: box for box in column + before for neuron in box.neurons}
+        for box in column:
+            box.arrows = _arrows([rows[target] for target in box.neurons], boxes, tick, count=by_groups)
     return headings, columns
 
 
-def _layers(names: Sequence[str], rows: Sequence[Mapping[int, Rational]]) -> list[list[int]] | None:
+def _arrows(rows: list[Row], boxes: dict[int, NeuronBox], tick: ShownTick | None, count: bool) -> list[Arrow]:
+    """An arrow for each weight in these rows, from its source's box, or one from each box to `count` them."""
+    weights = [pair for row in rows for pair in row.items()]
+    carrying = {boxes[n] for n, _ in weights if not tick or n in tick.before.numerators}
+    if count:
+        looks = [(box, f"{number:,}", GREY) for box, number in Counter(boxes[n] for n, _ in weights).items()]
+    else:
+        looks = [(boxes[n], typeset(weight), BLUE if weight > 0 else _NEGATIVE) for n, weight in weights]
+    return [Arrow(box, label, ink, box in carrying) for box, label, ink in looks]
+
+
+def _layers(names: Sequence[str], rows: Sequence[Row]) -> list[list[int]] | None:
     """The neurons of each layer, if the names give four and the weights keep to them."""
     if not all(name.partition(".")[0] in _LAYERS for name in names):
         return None
@@ -147,110 +185,42 @@ def _layers(names: Sequence[str], rows: Sequence[Mapping[int, Rational]]) -> lis
     return layers if all(layers) else None
 
 
-def _nodes(names: Sequence[str], neurons: Sequence[int], *, by_groups: bool) -> list[NeuronBox]:
-    """The boxes of one column: one for each neuron, or `by_groups` one for each group of them."""
-    if not by_groups:
-        return [NeuronBox(names[neuron], [neuron]) for neuron in neurons]
-    return [NeuronBox(name, group) for name, group in neuron_groups(names, neurons, _MOST_GROUPS).items()]
+def _spans(headings: list[str], columns: list[list[NeuronBox]], bend: float) -> list[tuple[float, ...]]:
+    """Three x values for each column: where its arrows turn straight, and its boxes' left and right edges.
 
-
-def _label(node: NeuronBox, net: ClipNet, x: Activations | None, *, by_groups: bool, with_bias: bool) -> None:
-    """Add to the box's name its value in `x` and its bias, or how many of its group are active."""
-    active = [neuron for neuron in node.neurons if x and neuron in x.numerators]
-    node.active = bool(active)
-    if by_groups:
-        node.aside = f"{len(active):,} of " * bool(x) + counted(len(node.neurons), "neuron")
-        return
-    if x and active:
-        node.label += f" = {short(*lowest_terms(x.numerators[active[0]], x.denominator))}"
-    if with_bias and (bias := net.biases[node.neurons[0]]):
-        node.aside = f"b = {typeset(bias)}"
-
-
-def _arrows(
-    node: NeuronBox,
-    rows: Sequence[Mapping[int, Rational]],
-    places: Mapping[int, tuple[NeuronBox, bool]],
-    tick: ShownTick | None,
-    *,
-    by_groups: bool,
-) -> list[WeightArrow]:
-    """The arrows into a box. `places` has each neuron's box, and whether that is in the same column."""
-    weights = [pair for target in node.neurons for pair in rows[target].items()]
-    # `carrying` has the boxes with a source that was not 0 at the tick before, or all if no tick is shown.
-    carrying = {places[source] for source, _ in weights if not tick or source in tick.before.numerators}
-    if by_groups:
-        counts = Counter(places[source] for source, _ in weights)
-        entries = [(place, f"{count:,}", GREY) for place, count in counts.items()]
-    else:
-        entries = [(places[n], typeset(weight), BLUE if weight > 0 else _NEGATIVE) for n, weight in weights]
-    return [WeightArrow(place[0], label, ink, place in carrying, place[1]) for place, label, ink in entries]
-
-
-def _draw_columns(
-    pen: Pen, headings: Sequence[str], columns: list[list[NeuronBox]], title: str, notes: Sequence[str]
-) -> None:
-    """Place the columns from left to right, draw the arrows between neighbours, and then the boxes."""
-    height = _place_vertically(columns)
-    # From left to right, a column has room for its arrows to bend, for their weights, and for its boxes.
-    bend = max(45, height / (9 if len(columns) > 2 else 4))
-    # A column's span is three x values: where its arrows turn straight, and its boxes' left and right edges.
-    spans: list[tuple[float, float, float]] = []
+    Before its boxes, a column has room for its arrows to `bend`, and a straight `run` for their weights.
+    """
+    spans: list[tuple[float, ...]] = []
     for heading, column in zip(headings, columns, strict=True):
-        run = 10 + width_of(["", *(arrow.label for node in column for arrow in node.arrows)], _WEIGHT_SIZE)
+        run = 10 + width_of([arrow.label for box in column for arrow in box.arrows], _WEIGHT_SIZE)
         left = spans[-1][2] + bend + run if spans else _MARGIN
-        texts = (width_of([node.label], _NAME_SIZE) + width_of([node.aside], _WEIGHT_SIZE) for node in column)
+        texts = (width_of([box.label], _NAME_SIZE) + width_of([box.aside], _WEIGHT_SIZE) for box in column)
         width = max(max(texts) + 2 * _PADDING, width_of([heading], _NAME_SIZE)) + 2 * _PADDING
         spans.append((left - run, left, left + width))
-    pen.begin(spans[-1][2] + _MARGIN, height + _HEADING + _MARGIN, title, notes)
-
-    for (_, _, start), (turn, tip, _), column in zip(spans, spans[1:], columns[1:], strict=False):
-        ends = [(arrow, y) for node in column for arrow, y in _arrivals(node)]
-        # Pale arrows are drawn first, so that those which carry something lie on top.
-        for arrow, y in sorted(ends, key=lambda end: end[0].carries):
-            ink = arrow.ink if arrow.carries else _PALE[arrow.ink]
-            source, end = arrow.source, (turn, y)
-            curve = _hook(source, tip, end) if arrow.within else _bend((start, source.y), end)
-            pen.arrow([*curve, *_bend(end, (tip, y))[1:]], ink, 0.6, dashed=arrow.ink == _NEGATIVE)
-        for arrow, y in ends:
-            pen.write((tip - 7, y - 4), arrow.label, _WEIGHT_SIZE, "right", arrow.ink)
-    for heading, (_, left, right), column in zip(headings, spans, columns, strict=True):
-        pen.write(((left + right) / 2, _HEADING / 2), heading, _NAME_SIZE + 1)
-        for node in column:
-            fill, edge = (_ACTIVE, INK) if node.active else (PAPER, GREY)
-            pen.box(((left + right) / 2, node.y), (right - left, node.height), 4, fill, edge)
-            pen.write((left + _PADDING, node.y), node.label, _NAME_SIZE, "left")
-            if node.aside:
-                pen.write((right - _PADDING, node.y), node.aside, _WEIGHT_SIZE, "right", GREY)
+    return spans
 
 
-def _place_vertically(columns: list[list[NeuronBox]]) -> float:
-    """Spread each column over the height of the tallest, and give that height."""
-    height = max(sum(node.height + _GAP for node in column) for column in columns)
-    for column in columns:
-        gap, y = (height - sum(node.height for node in column)) / len(column), float(_HEADING)
-        for node in column:
-            node.y, y = y + (gap + node.height) / 2, y + gap + node.height
-    return height
+def _draw_arrows(pen: Pen, column: list[NeuronBox], start: float, turn: float, tip: float) -> None:
+    """Draw the arrows into a column. In x, they bend from `start` to `turn`, and run straight on to `tip`."""
+    # The arrows into a box end one below the other. They are ordered by source, so as not to cross.
+    ends = [
+        (arrow, box.y + 2 + _FOR_AN_ARROW * (number - (len(box.arrows) - 1) / 2))
+        for box in column
+        for number, arrow in enumerate(sorted(box.arrows, key=lambda a: (a.source not in column, a.source.y)))
+    ]
+    # Pale arrows are drawn first, so that those which carry something lie on top.
+    for (source, _, ink, carries), y in sorted(ends, key=lambda end: end[0].carries):
+        curve = _bend(complex(start, source.y), end := complex(turn, y))
+        if source in column:
+            # From a box in the same column, it hooks out of the upper left corner and back.
+            corner = complex(tip + 6, source.y - source.height / 2)
+            curve = [corner, corner - 2 - 7j, complex(turn - 16, (corner.imag - 7 + 2 * y) / 3), end]
+        straight = _bend(end, complex(tip, y))[1:]
+        pen.arrow(curve + straight, ink if carries else _PALE[ink], 0.6, dashed=ink == _NEGATIVE)
+    for arrow, y in ends:
+        pen.write(complex(tip - 7, y - 4), arrow.label, _WEIGHT_SIZE, "right", arrow.ink)
 
 
-def _arrivals(node: NeuronBox) -> list[tuple[WeightArrow, float]]:
-    """Each arrow into the box, and the y at which it ends. They are ordered by source, so as not to cross."""
-    arrows = sorted(node.arrows, key=lambda arrow: (not arrow.within, arrow.source.y))
-    first = node.y - _FOR_AN_ARROW * (len(arrows) - 1) / 2 + 2
-    return [(arrow, first + _FOR_AN_ARROW * number) for number, arrow in enumerate(arrows)]
-
-
-def _bend(start: Point, end: Point) -> list[Point]:
+def _bend(start: complex, end: complex) -> list[complex]:
     """A Bézier curve that leaves and arrives horizontally."""
-    (x0, y0), (x1, y1) = start, end
-    return [start, (x0 + (x1 - x0) / 4, y0), (x1 - (x1 - x0) / 4, y1), end]
-
-
-def _hook(source: NeuronBox, side: float, end: Point) -> list[Point]:
-    """From the upper corner of a box in the same column, out to the left and back.
-
-    These are the four points of a Bézier curve. `side` is the x of the box's left edge.
-    """
-    top, (x, y) = source.y - source.height / 2, end
-    return [(side + 6, top), (side + 4, top - 7), (x - 16, fmean([top - 7, y, y])), end]
+    return [start, start + (end - start).real / 4, end - (end - start).real / 4, end]

@@ -108,21 +108,16 @@ def draw_activations(sheet: Sheet, plotted: PlottedRun) -> None:
         raise TmnnError("every neuron stays at 0, so there is nothing to draw")
     groups = NeuronAxis(names, shown)
     rows = len(shown) if groups.named else _MOST_ROWS
-    # `spans` gives each neuron its first row of pixels and the row after its last.
-    bounds = np.minimum(np.round(groups.edges * rows).astype(int), rows)
-    spans = dict(zip(groups.order, zip(np.minimum(bounds, rows - 1), bounds[1:], strict=False), strict=True))
-    image = np.full((rows, len(ticks)), np.nan)
-    for tick, active in enumerate(ticks):
-        for neuron, value in active.items():
-            start, end = spans[neuron]
-            pixels = image[start : max(end, start + 1), tick]
-            np.fmax(pixels, value, out=pixels)
+    values = np.array([[active.get(neuron, np.nan) for active in ticks] for neuron in groups.order])
+    # A row of pixels shows the neurons from the one at its top edge to before the one at the next row's.
+    firsts = np.searchsorted(groups.edges, (np.arange(rows) + 1e-6) / rows) - 1
+    image = np.fmax.reduceat(values, firsts)
 
     left_out = len(names) - len(shown)
     notes = [
         ending,
         f"Left out: {counted(left_out, 'neuron')} that stayed at 0." * (left_out > 0),
-        "Neurons that share a row show their largest value." * (not np.diff(bounds).all()),
+        "Neurons that share a row show their largest value." * (len(set(firsts)) < len(shown)),
     ]
     width = groups.margin(sheet) + 1.2 + min(7, max(3, 0.3 * len(ticks)))
     sheet.begin(max(5.5, width), 1 + (max(1.5, 0.14 * rows) if groups.named else 5.5), plotted.title, notes)
@@ -176,9 +171,12 @@ def draw_weights(sheet: Sheet, net: ClipNet) -> None:
         (matrix, np.column_stack([place[sources], place[targets]]), weights),
         (bias, np.column_stack([np.full(count, 0.5), place]), list(net.biases)),
     ]:
-        if written:
-            _write_weights(axes, points, values)
         _mark_weights(axes, points, values, mark_size, apart=apart, full=written or not groups.named)
+        for (x, y), value in zip(points, values, strict=True) if written else ():
+            if value:
+                number = typeset(value) if len(typeset(value)) <= 6 else "…"
+                ink, size = "white" if value > 0 else INK, min(7, 26 / len(number))
+                axes.text(x, y, number, color=ink, size=size, ha="center", va="center_baseline")
     keys = [(Line2D([], [], ls="", marker=shape, color=colour), name) for _, name, shape, colour in _SIGNS]
     sheet.legend(keys)
 
@@ -205,13 +203,3 @@ def _mark_weights(
             sizes = size * np.interp(bits, [-6, 8], [0.3, 1])
         marks = axes.scatter(at[:, 0], at[:, 1], sizes**2, colour, marker=shape, linewidths=0, gid=name)
         marks.set_rasterized(len(at) > _MOST_VECTOR_MARKS)
-
-
-def _write_weights(axes: Axes, points: Floats, values: list[Rational]) -> None:
-    """Write each value that is not 0 at its point, in an ink that shows on its mark. A long one is `…`."""
-    for (x, y), value in zip(points, values, strict=True):
-        if value:
-            number = typeset(value)
-            number = number if len(number) <= 6 else "…"
-            ink, size = "white" if value > 0 else INK, min(7, 26 / len(number))
-            axes.text(x, y, number, color=ink, size=size, ha="center", va="center_baseline")

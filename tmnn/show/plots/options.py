@@ -1,6 +1,7 @@
 """What a user can ask of a picture: its size, whether it has a title, and which part of a run it shows."""
 
 import re
+import textwrap
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
@@ -9,6 +10,8 @@ from tmnn.diagnostics import TmnnError, quoted
 POINTS_IN_AN_INCH = 72
 _INCHES = {"in": 1, "cm": 1 / 2.54, "mm": 1 / 25.4, "pt": 1 / POINTS_IN_AN_INCH}
 _LEAST, _MOST = 1, 100
+# In points: the width that a title needs, the height that it takes, and the height of a line of notes.
+_NARROWEST_TITLED, _TITLE_HEIGHT, NOTE_HEIGHT = 343, 32, 13
 _LENGTH = r"(\d+(?:\.\d*)?|\.\d+)\s*(in|cm|mm|pt)?"
 
 
@@ -21,8 +24,25 @@ class Excerpt(NamedTuple):
     state: bool = False
 
 
+class Page(NamedTuple):
+    """A picture's parts, in points: a `heading` of its title and `notes`, and below that the drawing's room.
+
+    The notes are wrapped into lines. A bare picture's heading is 0 high.
+    """
+
+    width: float
+    heading: float
+    room: float
+    notes: list[str]
+
+    def fit(self, size: complex) -> tuple[float, complex]:
+        """The scale at which a drawing of this size fits its room, and its top left corner when centred."""
+        scale = min(self.width / size.real, self.room / size.imag)
+        return scale, (complex(self.width, self.room) - scale * size) / 2 + 1j * self.heading
+
+
 class Frame(NamedTuple):
-    """Lengths are in inches. With a `width` alone, the picture keeps its shape.
+    """What was asked for, in inches. With a `width` alone, the picture keeps its shape.
 
     A `bare` picture has no title and no notes. `on_caption` is given them instead, since the notes may say
     that something is sampled or left out.
@@ -33,21 +53,25 @@ class Frame(NamedTuple):
     height: float | None = None
     on_caption: Callable[[str], None] | None = None
 
-    def caption(self, title: str, notes: Sequence[str]) -> list[str]:
-        """The title and the notes, or nothing if the picture is bare."""
-        caption = [title, *filter(None, notes)]
-        if self.bare and self.on_caption:
-            for line in caption:
-                self.on_caption(line)
-        return [] if self.bare else caption
+    def page(self, size: complex, title: str, notes: Sequence[str], spell: Callable[[str, int], str]) -> Page:
+        """The page for a drawing whose natural `size` is width + height × i, in points.
 
-    def drawing_height(self, width: float, height: float, heading: float) -> float:
-        """The height left for the drawing, given its natural size and the height of the title and notes."""
-        if self.height is None:
-            return height * (self.width or width) / width
-        if self.height - heading < _LEAST / 2:
+        `spell` writes a text as the format will, within so many characters.
+        """
+        if self.bare and self.on_caption:
+            for line in filter(None, [title, *notes]):
+                self.on_caption(line)
+        # `wide` is the drawing's own width. The page is wider only where a narrow drawing has a title.
+        wide = POINTS_IN_AN_INCH * self.width if self.width else size.real
+        width = wide if self.bare or self.width else max(wide, _NARROWEST_TITLED)
+        # A letter of a note is about 5 points wide.
+        shown, letters = [] if self.bare else notes, int(width / 5) - 4
+        lines = [line for note in shown for line in textwrap.wrap(spell(note, 400), letters)]
+        heading = 0 if self.bare else _TITLE_HEIGHT + NOTE_HEIGHT * len(lines)
+        room = POINTS_IN_AN_INCH * self.height - heading if self.height else size.imag * wide / size.real
+        if self.height and room < POINTS_IN_AN_INCH * _LEAST / 2:
             raise TmnnError("the title and the notes leave no room at this size", "raise it, or add --bare")
-        return self.height - heading
+        return Page(width, heading, room, lines)
 
 
 def parse_size(size: str | None) -> tuple[float | None, float | None]:

@@ -176,25 +176,15 @@ def head_cells(plotted: PlottedRun, sample: Sample) -> list[list[int]]:
     if plotted.net.lines and plotted.net.tapes > 1 and not plotted.net.bits:
         hint = "compile without --io lines"
         raise TmnnError("with input lines, only one tape's head can be followed", hint)
-    depths = _right_depths(plotted, sample)
-    # The bottom of each right stack lies at this cell, and the head is the stack's depth before it.
-    bottoms = [len(left) + depth for left, depth in zip(plotted.stacks[::2], depths[0], strict=True)]
-    return [[bottom - depth for bottom, depth in zip(bottoms, row, strict=True)] for row in depths]
-
-
-def _right_depths(plotted: PlottedRun, sample: Sample) -> list[list[int]]:
-    """For each sampled step, how far each head is from a fixed cell to its right.
-
-    That is the depth of each right stack (the odd-numbered ones) in a run with blanks added under them. The
-    padding grows until it is enough for the whole run.
-    """
-    if plotted.net.bits:  # A stack of bits never holds a blank, so its bottom cannot move.
-        return [list(map(len, stacks[1::2])) for stacks in sample.rows.values()]
+    # `depths` has, for each step, how far each head is from a fixed cell to its right. A stack of bits never
+    # holds a blank, so its own bottom cannot move. Any other is padded, ever further, until that is enough.
+    depths = [list(map(len, stacks[1::2])) for stacks in sample.rows.values()] if plotted.net.bits else None
     widest = max(len(left) + len(right) for stacks in sample.rows.values() for left, right in halves(stacks))
     padding = _LEAST_PADDING
-    while (depths := _padded_depths(plotted, sample, padding)) is None:
-        padding = max(4 * padding, widest + _LEAST_PADDING)
-    return depths
+    while depths is None:
+        depths, padding = _padded_depths(plotted, sample, padding), max(4 * padding, widest + _LEAST_PADDING)
+    bottoms = [len(left) + depth for left, depth in zip(plotted.stacks[::2], depths[0], strict=True)]
+    return [[bottom - depth for bottom, depth in zip(bottoms, row, strict=True)] for row in depths]
 
 
 def _padded(plotted: PlottedRun, padding: str) -> PlottedRun:
@@ -206,25 +196,18 @@ def _padded(plotted: PlottedRun, padding: str) -> PlottedRun:
     return plotted._replace(stacks=tuple(s if is_left(at) else s + padding for at, s in enumerate(stacks)))
 
 
-def _end_marker(net: ClipNet) -> str:
-    """A symbol for the bottom of the padding, on a net whose stacks do not show blanks at their bottom."""
-    encoding = net.encoding
-    # A blank with a code other than 0 shows in a stack's value, so no marker is needed.
-    if any(encoding.codes[encoding.blank]) and not net.memory:
-        return ""
-    if len(encoding.alphabet) == 1:
-        raise TmnnError("this network's tape is always blank, so its head cannot be followed")
-    # The blank is first in the alphabet, so this is some other symbol.
-    return encoding.alphabet[1]
-
-
 def _padded_depths(plotted: PlottedRun, sample: Sample, padding: int) -> list[list[int]] | None:
     """The right stacks' depths at each sampled step with so many blanks under them, or None if too few.
 
     The padded run is taken to each sampled step, where it must agree with the sample but for the padding. The
     right stacks are the odd-numbered ones, `stacks[1::2]`.
     """
-    marker, blank = _end_marker(plotted.net), plotted.net.encoding.blank
+    (blank, *others), marker = plotted.net.alphabet, ""
+    # A blank shows in a stack's value unless its code is 0, or modules supply blanks without end.
+    if plotted.net.encoding.blank_is_zero or plotted.net.memory:
+        if not others:
+            raise TmnnError("this network's tape is always blank, so its head cannot be followed")
+        marker = others[0]
     padded = _padded(plotted, blank * padding + marker).start()
     step, stacks, depths = 0, plotted.configuration(padded, 0).stacks, []
     for wanted, unpadded in sample.rows.items():

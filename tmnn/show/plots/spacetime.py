@@ -13,27 +13,16 @@ import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.colors import to_hex, to_rgb
-from matplotlib.gridspec import GridSpec
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch, Rectangle
 from matplotlib.ticker import MaxNLocator
-from numpy.typing import NDArray
 
+from tmnn.show.plots import style
 from tmnn.show.plots.graph import textbook_symbol
 from tmnn.show.plots.layout import width_of
+from tmnn.show.plots.options import POINTS_IN_AN_INCH
 from tmnn.show.plots.sampling import PlottedRun, Sample, head_cells
-from tmnn.show.plots.style import (
-    FAINT,
-    GREY,
-    INK,
-    PAPER,
-    RED,
-    Floats,
-    Sheet,
-    integer_ticks,
-    lightness,
-    palette,
-)
+from tmnn.show.plots.style import FAINT, GREY, INK, PAPER, RED, Floats, Sheet
 from tmnn.show.plots.tikz import Pen, TikzPen, names_of_states
 
 _MOST_ROWS, _MOST_COLUMNS, _MOST_KEYS, _MOST_STATES = 600, 900, 40, 14
@@ -70,66 +59,6 @@ class TapeHistory(NamedTuple):
     cells: range
 
 
-class PanelGrid(NamedTuple):
-    """The tapes' panels stand `across` to a row. Any states take a further column of the `grid`.
-
-    A cell's sides are in inches, and a column of pixels shows the mean colour of `blended` cells.
-    """
-
-    grid: GridSpec
-    across: int
-    cell_width: float
-    cell_height: float
-    blended: int
-    keys_per_line: int
-
-
-class TimeAxis:
-    """Row i lies between `edges[i]` and `edges[i + 1]`, and `thinnest` is the least height over the mean.
-
-    On a logarithmic axis step s is at log(1 + s), so that step 0 has a place. Rows meet between their steps.
-    """
-
-    def __init__(self, sample: Sample) -> None:
-        """Place the edges between the sampled rows, and the two outer edges a little beyond the ends."""
-        self._logarithmic = sample.logarithmic
-        self._steps = steps = np.array(list(sample.rows), float)
-        if self._logarithmic:
-            outer = [steps[0] - 0.25], (steps[:-1] + steps[1:]) / 2, [steps[-1] + sample.stride / 2]
-            self.edges = np.log1p(np.concatenate(outer))
-        else:
-            self.edges = steps[0] + sample.stride * (np.arange(len(steps) + 1) - 0.5)
-        self.middles = (self.edges[:-1] + self.edges[1:]) / 2
-        heights = np.diff(self.edges)
-        self.thinnest = float(heights.min() / heights.mean())
-
-    def pixel_rows(self) -> NDArray[np.intp]:
-        """For each row of pixels, the sampled row that it shows. On a logarithmic axis, early rows repeat."""
-        if not self._logarithmic:
-            return np.arange(len(self._steps))
-        # Every other point of this grid is the middle of a row of pixels.
-        places = np.linspace(self.edges[0], self.edges[-1], 2 * _FINE_ROWS + 1)[1::2]
-        return np.searchsorted(self.edges, places) - 1
-
-    def label(self, axes: Axes) -> None:
-        """Name the y axis and set its ticks. On a logarithmic axis they are placed here, at round steps."""
-        axes.set_ylabel("step (log)" if self._logarithmic else "step")
-        if not self._logarithmic:
-            integer_ticks(axes.yaxis, 8)
-            return
-        first, last = self._steps[[0, -1]]
-        powers = [10**power for power in range(19)]
-        # Take the roundest numbers of which there are enough.
-        for candidates in (
-            [0, *powers],
-            [0, *(factor * power for power in powers for factor in (1, 2, 5))],
-            MaxNLocator(6, integer=True, min_n_ticks=1).tick_values(first, last),
-        ):
-            if len(ticks := [round(step) for step in candidates if first <= step <= last]) > 3:
-                break
-        axes.set_yticks(np.log1p(np.array(ticks, float)), [f"{step:,}" for step in ticks])
-
-
 def tape_histories(plotted: PlottedRun, sample: Sample) -> list[TapeHistory]:
     """Each tape that is shown, with every sampled row placed by where its head is."""
     blank, histories = plotted.net.encoding.blank, []
@@ -148,76 +77,100 @@ def tape_histories(plotted: PlottedRun, sample: Sample) -> list[TapeHistory]:
 def colours_of(tapes: list[TapeHistory], blank: str) -> dict[str, Floats]:
     """A colour for each symbol that occurs, with the blank first."""
     seen = sorted({symbol for tape in tapes for _, symbols in tape.rows for symbol in set(symbols)} - {blank})
-    return {blank: np.array(to_rgb(PAPER)), **dict(zip(seen, palette(len(seen)), strict=True))}
+    return {blank: np.array(to_rgb(PAPER)), **dict(zip(seen, style.palette(len(seen)), strict=True))}
 
 
 def draw(sheet: Sheet, plotted: PlottedRun) -> None:
     """Paint each tape in a panel of its own, with the states beside each row of panels if they are asked for.
 
     If the cells are large enough, they are `lettered` with their symbols. Otherwise only the head is marked.
+    On the axis of time, row i lies between `edges[i]` and `edges[i + 1]`. Lengths are in inches.
     """
     sample = plotted.sample(_MOST_ROWS)
-    tapes, time = tape_histories(plotted, sample), TimeAxis(sample)
-    colours = colours_of(tapes, plotted.net.encoding.blank)
-    key_count = len(_legend_entries(sheet, colours, boxed=True))
-    panels = _size_figure(sheet, plotted, sample, tapes, key_count)
-    # On a logarithmic axis the rows differ in height, and the thinnest decides what fits.
-    row_height = panels.cell_height * time.thinnest
-    cell_size = min(panels.cell_width, row_height)
-    lettered = cell_size >= _SMALLEST_LETTERED - 1e-9
-    for number, tape in enumerate(tapes):
-        row, column = divmod(number, panels.across)
-        axes = sheet.figure.add_subplot(panels.grid[row, column])
-        _paint(axes, tape, colours, time, panels.blended)
-        if lettered:
-            _write_symbols(sheet, axes, tape, colours, time, cell_size)
-            if panels.grid.ncols == 1 and not sample.logarithmic:
-                axes.set_aspect(row_height / panels.cell_width / sample.stride)
-        else:
-            _mark_heads(axes, tape, time, cell_size)
-        axes.set(xlabel="cell", title=plotted.tape_title(number))
-        integer_ticks(axes.xaxis, max(4, 8 // panels.across))
-        time.label(axes)
-        axes.yaxis.set_visible(column == 0)
-        if plotted.excerpt.state and column == 0:
-            state_axes = sheet.figure.add_subplot(panels.grid[row, panels.across], sharey=axes)
-            _show_states(sheet, state_axes, sample, time, row_height)
-    sheet.legend(_legend_entries(sheet, colours, boxed=lettered), panels.keys_per_line)
-
-
-def _size_figure(
-    sheet: Sheet, plotted: PlottedRun, sample: Sample, tapes: list[TapeHistory], key_count: int
-) -> PanelGrid:
-    """Begin the sheet at the size that the cells and the margins need, and divide it into panels.
-
-    Lengths are in inches. The panels stand `across` by `down`, over a legend of `key_count` keys.
-    """
+    tapes, edges = tape_histories(plotted, sample), _row_edges(sample)
+    colours, middles = colours_of(tapes, plotted.net.encoding.blank), (edges[:-1] + edges[1:]) / 2
+    # The panels stand `across` by `down`. `spans` has the width of each column of them, in cells. None is
+    # under a quarter of the widest. A column of pixels shows the mean colour of `blended` cells.
     across = len(tapes) if len(tapes) <= _MOST_IN_A_ROW else ceil(sqrt(2 * len(tapes)))
-    down, rows = ceil(len(tapes) / across), len(sample.rows)
-    # `spans` has the width of each column of panels, in cells. None is under a quarter of the widest.
     spans = [max(len(tape.cells) for tape in tapes[column::across]) for column in range(across)]
     spans = [max(span, max(spans) // 4) for span in spans]
-    cells, blended = sum(spans), ceil(sum(spans) / _MOST_COLUMNS)
-    cell_width = min(_LARGEST_CELL, max(_WIDTH, _NARROWEST_PANEL * across) / cells)
-    cell_height = min(_LARGEST_CELL, (_HEIGHT if rows > _FEW_ROWS else _TALL_HEIGHT) / rows)
-
+    down, blended = ceil(len(tapes) / across), ceil(sum(spans) / _MOST_COLUMNS)
     state_width = _FOR_TRANSITIONS if sample.transitions else _FOR_STATES * plotted.excerpt.state
-    side_margins = _FOR_STEP_AXIS + _PANEL_GAP * across + state_width
+    cell_width, cell_height = _begin(sheet, plotted, sample, spans, down, state_width, len(colours) + 1)
+    state_span = sum(spans) * state_width / max(_NARROWEST_PANEL, cell_width * sum(spans))
+    ratios = [*spans, state_span] if state_width else spans
+    grid = sheet.figure.add_gridspec(down, len(ratios), width_ratios=ratios)
+    # On a logarithmic axis the rows differ in height, and the thinnest decides what fits.
+    row_height = cell_height * np.diff(edges).min() / np.diff(edges).mean()
+    cell_size = min(cell_width, row_height)
+    lettered = cell_size >= _SMALLEST_LETTERED - 1e-9
+    for number, tape in enumerate(tapes):
+        row, column = divmod(number, across)
+        axes = sheet.figure.add_subplot(grid[row, column], xlabel="cell", title=plotted.tape_title(number))
+        _paint(axes, tape, pixels_of(tape, colours, blended), blended, sample)
+        if lettered:
+            _write_symbols(sheet, axes, tape, colours, edges, cell_size)
+            if grid.ncols == 1 and not sample.logarithmic:
+                axes.set_aspect(row_height / cell_width / sample.stride)
+        else:
+            _mark_heads(axes, tape, middles, cell_size)
+        style.integer_ticks(axes.xaxis, max(4, 8 // across))
+        _label_steps(axes, sample)
+        axes.yaxis.set_visible(column == 0)
+        if state_width and column == 0:
+            state_axes = sheet.figure.add_subplot(grid[row, across], sharey=axes)
+            _show_states(sheet, state_axes, sample, middles, row_height)
+    _legend(sheet, colours, boxed=lettered)
+
+
+def _begin(
+    sheet: Sheet, plotted: PlottedRun, sample: Sample, spans: list[int], down: int, aside: float, keys: int
+) -> tuple[float, float]:
+    """Begin the sheet at the size that the cells and the margins need, and give a cell's width and height.
+
+    The panels are `spans` cells wide, and stand in `down` rows. The states take `aside` inches beside them,
+    and a legend of so many `keys` goes below.
+    """
+    cells, rows, blended = sum(spans), len(sample.rows), ceil(sum(spans) / _MOST_COLUMNS)
+    cell_width = min(_LARGEST_CELL, max(_WIDTH, _NARROWEST_PANEL * len(spans)) / cells)
+    cell_height = min(_LARGEST_CELL, (_HEIGHT if rows > _FEW_ROWS else _TALL_HEIGHT) / rows)
+    side_margins = _FOR_STEP_AXIS + _PANEL_GAP * len(spans) + aside
     width = max(_NARROWEST_FIGURE, cell_width * cells + side_margins)
-    keys_per_line = min(key_count, int((sheet.frame.width or width) / _KEY_WIDTH))
-    upright_margins = down * _FOR_PANEL_LABELS + _KEY_HEIGHT * ceil(key_count / keys_per_line)
+    key_lines = ceil(min(keys, _MOST_KEYS + 3) / int((sheet.frame.width or width) / _KEY_WIDTH))
+    upright_margins = down * _FOR_PANEL_LABELS + _KEY_HEIGHT * key_lines
     height = down * max(_LOWEST_PANEL, cell_height * rows) + upright_margins
     ending, sampled = sample.notes
     sampled += f" A column blends {blended:,} cells." * (blended > 1)
-    height = sheet.begin(width, height, plotted.title, [ending, sampled.strip()])
-
+    page = sheet.begin(width, height, plotted.title, [ending, sampled.strip()])
     # A size that was asked for may leave the cells less room than they were planned with.
-    cell_width = min(cell_width, (sheet.figure.get_figwidth() - side_margins) / cells)
-    cell_height = min(cell_height, (height - upright_margins) / down / rows)
-    state_span = cells * state_width / max(_NARROWEST_PANEL, cell_width * cells)
-    ratios = [*spans, state_span] if plotted.excerpt.state else spans
-    grid = sheet.figure.add_gridspec(down, len(ratios), width_ratios=ratios)
-    return PanelGrid(grid, across, cell_width, cell_height, blended, keys_per_line)
+    cell_width = min(cell_width, (page.width / POINTS_IN_AN_INCH - side_margins) / cells)
+    return cell_width, min(cell_height, (page.room / POINTS_IN_AN_INCH - upright_margins) / down / rows)
+
+
+def _row_edges(sample: Sample) -> Floats:
+    """Where the rows meet on the axis of time, which is between their steps, and its two ends.
+
+    On a logarithmic axis step s is at log(1 + s), so that step 0 has a place.
+    """
+    steps = np.array(list(sample.rows), float)
+    if not sample.logarithmic:
+        return np.array(steps[0] + sample.stride * (np.arange(len(steps) + 1) - 0.5))
+    return np.log1p([steps[0] - 0.25, *(steps[:-1] + steps[1:]) / 2, steps[-1] + sample.stride / 2])
+
+
+def _label_steps(axes: Axes, sample: Sample) -> None:
+    """Name the y axis and set its ticks. A logarithmic one gets the roundest steps that are enough."""
+    axes.set_ylabel("step (log)" if sample.logarithmic else "step")
+    if not sample.logarithmic:
+        style.integer_ticks(axes.yaxis, 8)
+        return
+    first, last, powers = min(sample.rows), max(sample.rows), [10**power for power in range(19)]
+    finer = [factor * power for power in powers for factor in (1, 2, 5)]
+    even = MaxNLocator(6, integer=True, min_n_ticks=1).tick_values(first, last)
+    for candidates in ([0, *powers], [0, *finer], even):
+        if len(ticks := [round(step) for step in candidates if first <= step <= last]) > 3:
+            break
+    axes.set_yticks(np.log1p(np.array(ticks, float)), [f"{step:,}" for step in ticks])
 
 
 def pixels_of(tape: TapeHistory, colours: dict[str, Floats], blended: int) -> Floats:
@@ -234,25 +187,35 @@ def pixels_of(tape: TapeHistory, colours: dict[str, Floats], blended: int) -> Fl
     return image
 
 
-def _paint(axes: Axes, tape: TapeHistory, colours: dict[str, Floats], time: TimeAxis, blended: int) -> None:
+def _paint(axes: Axes, tape: TapeHistory, image: Floats, blended: int, sample: Sample) -> None:
     """Show the tape's image, with cell c centred on x = c and with time running downwards."""
-    image, left = pixels_of(tape, colours, blended), tape.cells.start - 0.5
-    extent = (left, left + image.shape[1] * blended, time.edges[-1], time.edges[0])
-    axes.imshow(image[time.pixel_rows()], extent=extent, aspect="auto", interpolation="none")
+    edges, left = _row_edges(sample), tape.cells.start - 0.5
+    if sample.logarithmic:
+        # Pixels are all equally high, so each shows the row that its middle lies in, and early rows repeat.
+        middles = np.linspace(edges[0], edges[-1], 2 * _FINE_ROWS + 1)[1::2]
+        image = image[np.searchsorted(edges, middles) - 1]
+    extent = (left, left + image.shape[1] * blended, edges[-1], edges[0])
+    axes.imshow(image, extent=extent, aspect="auto", interpolation="none")
+
+
+def _mark_heads(axes: Axes, tape: TapeHistory, middles: Floats, cell_size: float) -> None:
+    """Draw dots and not a line, since between two sampled rows the head may have been anywhere."""
+    size = max(2.0, 50 * cell_size)
+    axes.plot(tape.heads, middles, "o", color="white", markersize=size + 1, markeredgewidth=0)
+    axes.plot(tape.heads, middles, "o", color=RED, markersize=size, markeredgewidth=0, gid="head")
 
 
 def _write_symbols(
-    sheet: Sheet, axes: Axes, tape: TapeHistory, colours: dict[str, Floats], time: TimeAxis, cell_size: float
+    sheet: Sheet, axes: Axes, tape: TapeHistory, colours: dict[str, Floats], edges: Floats, cell_size: float
 ) -> None:
     """Rule the cells, write each symbol in its cell, and frame the head's."""
     blank, size = next(iter(colours)), min(11, 52 * cell_size)
     axes.vlines(np.array(tape.cells[1:]) - 0.5, *axes.get_ylim(), color="white", linewidth=0.8)
-    axes.hlines(time.edges[1:-1], *axes.get_xlim(), color="white", linewidth=0.8)
-    rows = zip(tape.rows, tape.heads, pairwise(time.edges), strict=True)
-    for (first, symbols), head, (top, bottom) in rows:
+    axes.hlines(edges[1:-1], *axes.get_xlim(), color="white", linewidth=0.8)
+    for (first, symbols), head, (top, bottom) in zip(tape.rows, tape.heads, pairwise(edges), strict=True):
         for cell, symbol in enumerate(symbols, first):
             if symbol != blank and len(letter := sheet.symbol(symbol)) == 1:
-                ink, y = INK if lightness(colours[symbol]) > 0.5 else "white", (top + bottom) / 2
+                ink, y = INK if style.lightness(colours[symbol]) > 0.5 else "white", (top + bottom) / 2
                 axes.text(cell, y, letter, color=ink, size=size, ha="center", va="center_baseline")
         # The head's frame is a dark line over a wider white one, so that it shows on any colour.
         for colour, width in [("white", 3.2), (INK, 1.5)]:
@@ -260,21 +223,14 @@ def _write_symbols(
             axes.add_patch(frame).set_zorder(6 - width)
 
 
-def _mark_heads(axes: Axes, tape: TapeHistory, time: TimeAxis, cell_size: float) -> None:
-    """Draw dots and not a line, since between two sampled rows the head may have been anywhere."""
-    size = max(2.0, 50 * cell_size)
-    axes.plot(tape.heads, time.middles, "o", color="white", markersize=size + 1, markeredgewidth=0)
-    axes.plot(tape.heads, time.middles, "o", color=RED, markersize=size, markeredgewidth=0, gid="head")
-
-
-def _show_states(sheet: Sheet, axes: Axes, sample: Sample, time: TimeAxis, row_height: float) -> None:
+def _show_states(sheet: Sheet, axes: Axes, sample: Sample, middles: Floats, row_height: float) -> None:
     """Each row's state by name, or where rows are too thin for that, as a dot in that state's column."""
     axes.set_title("rule" if sample.transitions and row_height >= _SMALLEST_LETTERED else "state")
     axes.yaxis.set_visible(False)
     if row_height >= _SMALLEST_LETTERED:
         axes.set_axis_off()
         # A transition's text begins with its state.
-        for state, y, transition in zip_longest(sample.states, time.middles, sample.transitions):
+        for state, y, transition in zip_longest(sample.states, middles, sample.transitions):
             text = sheet.text(transition, 34) if transition else sheet.text(state or "", 20)
             axes.text(0, y, text, size=min(9, 60 * row_height), va="center_baseline")
         return
@@ -285,13 +241,13 @@ def _show_states(sheet: Sheet, axes: Axes, sample: Sample, time: TimeAxis, row_h
     names = [sheet.text(state or "", 16) for state in columns]
     names += ["(the others)"] * (len(counts) > len(common))
     places = [columns.get(state, len(columns)) for state in sample.states]
-    axes.plot(places, time.middles, "o", color=INK, markersize=2, markeredgewidth=0, gid="state")
+    axes.plot(places, middles, "o", color=INK, markersize=2, markeredgewidth=0, gid="state")
     axes.set_xticks(range(len(names)), names, size=7, rotation=90 * (max(map(len, names)) > 2))
     axes.set_xlim(-0.5, len(names) - 0.5)
 
 
-def _legend_entries(sheet: Sheet, colours: dict[str, Floats], *, boxed: bool) -> list[tuple[Artist, str]]:
-    """The legend's keys: the head, as a frame if `boxed` and else a dot, then the blank and the symbols."""
+def _legend(sheet: Sheet, colours: dict[str, Floats], *, boxed: bool) -> None:
+    """Its keys are the head, as a frame if `boxed` and else a dot, then the blank and the symbols."""
     blank, *others = colours
     box, dot = Patch(fill=False, edgecolor=INK, linewidth=1.5), Line2D([], [], c=RED, ls="", marker="o")
     keys: list[tuple[Artist, str]] = [
@@ -301,7 +257,7 @@ def _legend_entries(sheet: Sheet, colours: dict[str, Floats], *, boxed: bool) ->
     ]
     if len(others) > _MOST_KEYS:
         keys.append((Patch(visible=False), f"{len(others) - _MOST_KEYS:,} more"))
-    return keys
+    sheet.legend(keys, int(sheet.figure.get_figwidth() / _KEY_WIDTH))
 
 
 def draw_table(pen: TikzPen, plotted: PlottedRun) -> None:
@@ -335,21 +291,25 @@ def draw_table(pen: TikzPen, plotted: PlottedRun) -> None:
     notes.append("The head's cell is framed." if lettered else "A dot is the head.")
     width = left + sum(widths) + _GAP * (len(tapes) - 1) + _MARGIN
     per_line = max(1, int((width - left) / (4 * _CELL)))
-    pen.begin(width, bottom + _MARGIN + _CELL * ceil(len(key) / per_line), plotted.title, notes)
+    height = bottom + _MARGIN + _CELL * ceil(len(key) / per_line)
+    pen.begin_diagram(complex(width, height), plotted.title, notes)
 
-    pen.write((after_steps, _HEADING / 2), "step", _SIZE, "right", GREY)
+    # These are the y of the heading and of each row, times i.
+    heading, middles = 0.5j * _HEADING, [1j * (_HEADING + down * (row + 0.5)) for row in range(len(steps))]
+    pen.write(after_steps + heading, "step", _SIZE, "right", GREY)
     # Rows that are too low for a number have one only on every tenth.
     for row in range(0, len(steps), 1 if down == _CELL else 10):
-        pen.write((after_steps, _HEADING + down * (row + 0.5)), steps[row], _SIZE, "right", GREY)
-    for row, state in enumerate(["state", *names_of_states(states)] if states else []):
-        at = after_steps + _GAP, _HEADING + down * (row - 0.5) if row else _HEADING / 2
-        pen.write_latex(at, state, _SIZE, "left", INK if row else GREY)
+        pen.write(after_steps + middles[row], steps[row], _SIZE, "right", GREY)
+    if states:
+        pen.write(after_steps + _GAP + heading, "state", _SIZE, "left", GREY)
+    for y, state in zip(middles, names_of_states(states), strict=False):
+        pen.write_latex(after_steps + _GAP + y, state, _SIZE, "left")
     for number, symbol in enumerate(key):
-        x, y = left + 4 * _CELL * (number % per_line), bottom + _CELL * (number // per_line + 0.8)
-        pen.box((x + 4, y), (8, 8), 0, to_hex(tuple(colours[symbol])), None)
-        pen.write((x + 12, y), letters[symbol], _SIZE, "left")
+        at = complex(left + 4 * _CELL * (number % per_line), bottom + _CELL * (number // per_line + 0.8))
+        pen.box(at - 4j, 8 + 8j, 0, to_hex(tuple(colours[symbol])), None)
+        pen.write(at + 12, letters[symbol], _SIZE, "left")
     for number, (tape, width) in enumerate(zip(tapes, widths, strict=True)):
-        pen.write((left, _HEADING / 2), plotted.tape_title(number) or "tape", _SIZE, "left", GREY)
+        pen.write(left + heading, plotted.tape_title(number) or "tape", _SIZE, "left", GREY)
         if lettered:
             _table_letters(pen, tape, letters, left, across)
         else:
@@ -359,35 +319,30 @@ def draw_table(pen: TikzPen, plotted: PlottedRun) -> None:
 
 def _table_letters(pen: Pen, tape: TapeHistory, letters: dict[str, str], left: float, across: float) -> None:
     """Draw one tape as boxes `across` wide with their symbols, starting at x = `left`."""
-    blank = next(iter(letters))
+    blank, size = next(iter(letters)), complex(across, _CELL - 2)
     for row, ((first, symbols), head) in enumerate(zip(tape.rows, tape.heads, strict=True)):
-        y = _HEADING + _CELL * (row + 0.5)
-        written = dict(enumerate(symbols, first))
+        start, written = complex(left, _HEADING + _CELL * (row + 0.5)), dict(enumerate(symbols, first))
         # The head's frame comes last, so that its neighbours do not cover it.
         for cell in sorted(tape.cells, key=head.__eq__):
-            at, symbol = (left + across * (cell - tape.cells.start + 0.5), y), written.get(cell, blank)
-            pen.box(at, (across, _CELL - 2), 0, *((_HEAD, INK) if cell == head else (None, FAINT)))
+            at, symbol = start + across * (cell - tape.cells.start + 0.5), written.get(cell, blank)
+            pen.box(at - size / 2, size, 0, *((_HEAD, INK) if cell == head else (None, FAINT)))
             pen.write(at, letters[symbol], _SIZE, ink=GREY if symbol == blank else INK)
 
 
 def _table_shades(pen: Pen, tape: TapeHistory, image: Floats, left: float, down: float, blended: int) -> None:
-    """Draw one tape's image in rows `down` high. Neighbours of one shade are a single box, to spare TeX."""
-    rows, columns, _ = image.shape
-    size = columns * _SHADED_CELL, rows * down
-    pen.box((left + size[0] / 2, _HEADING + size[1] / 2), size, 0, PAPER, None)
-    for row, pixels in enumerate(image):
-        x = left
-        for colour, alike in groupby(pixels, lambda pixel: _shade_of(pixel, blended)):
+    """Draw one tape's image from x = `left`, in rows `down` high, with a dot for each head.
+
+    Neighbours of one shade are a single box, to spare TeX. Blended colours are rounded, so more are equal.
+    """
+    pen.box(left + 1j * _HEADING, _SHADED_CELL * image.shape[1] + 1j * down * len(image), 0, PAPER, None)
+    shades = np.round(image * _SHADES) / _SHADES if blended > 1 else image
+    shades = np.where(np.isclose(image, to_rgb(PAPER)).all(axis=2, keepdims=True), image, shades)
+    for row, (pixels, head) in enumerate(zip(shades.tolist(), tape.heads, strict=True)):
+        corner = start = complex(left, _HEADING + down * row)
+        for colour, alike in groupby(map(to_hex, pixels)):
             width = _SHADED_CELL * len(list(alike))
             if colour != PAPER:
-                pen.box((x + width / 2, _HEADING + down * (row + 0.5)), (width, down), 0, colour, None)
-            x += width
-    for row, head in enumerate(tape.heads):
-        at = left + _SHADED_CELL * (head - tape.cells.start + 0.5) / blended, _HEADING + down * (row + 0.5)
-        pen.box(at, (2.5, 2.5), 1.25, RED, None)
-
-
-def _shade_of(pixel: Floats, blended: int) -> str:
-    """The pixel's colour in hexadecimal. Blended colours are rounded, so that more neighbours are equal."""
-    exact = to_hex(tuple(pixel))
-    return exact if exact == PAPER or blended == 1 else to_hex(tuple(np.round(pixel * _SHADES) / _SHADES))
+                pen.box(corner, complex(width, down), 0, colour, None)
+            corner += width
+        dot = start + complex(_SHADED_CELL * (head - tape.cells.start + 0.5) / blended, down / 2)
+        pen.box(dot - 1.25 - 1.25j, 2.5 + 2.5j, 1.25, RED, None)

@@ -80,10 +80,8 @@ def _orbit(axes: Axes, points: Floats, colours: Floats, stride: int) -> None:
     few = stride == 1 and len(points) <= _MOST_ARROWS
     for start, end in pairwise(map(tuple, points if few else [])):
         if np.hypot(end[0] - start[0], end[1] - start[1]) > 0.04:
-            arrow = FancyArrowPatch(start, end, arrowstyle="-|>", connectionstyle="arc3,rad=0.12")
-            arrow.set(color=GREY, linewidth=0.7, mutation_scale=9)
-            arrow.shrinkA = arrow.shrinkB = 5
-            axes.add_patch(arrow)
+            arrow = FancyArrowPatch(start, end, connectionstyle="arc3,rad=0.12", shrinkA=5, shrinkB=5)
+            axes.add_patch(arrow).set(arrowstyle="-|>", color=GREY, linewidth=0.7, mutation_scale=9)
     x, y = points.T
     size, outline = (42, 0.4) if few else (16, 0.2)
     axes.scatter(x, y, s=size, c=colours, edgecolors=INK, linewidths=outline, zorder=3)

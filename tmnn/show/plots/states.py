@@ -4,21 +4,10 @@ import re
 
 from tmnn.machine.pda import Pda
 from tmnn.machine.turing import Machine
+from tmnn.show.plots import layout as measures
 from tmnn.show.plots.graph import diagram_of
-from tmnn.show.plots.layout import (
-    CORNER,
-    ENTRY,
-    LABEL_SIZE,
-    LINE,
-    LOOP,
-    LOOP_SPREAD,
-    NAME_SIZE,
-    PADDING,
-    RADIUS,
-    SIDES,
-    lay_out,
-)
-from tmnn.show.plots.style import BLUE, GREY, INK, Point, SheetPen
+from tmnn.show.plots.layout import ARTICLE_HEIGHT, ARTICLE_WIDTH, LOOP_SPREAD, SIDES, lay_out
+from tmnn.show.plots.style import BLUE, GREY, INK, Sheet
 from tmnn.show.plots.tikz import TikzPen, escaped, names_of_states, spelled
 
 _FILL, _REJECTING_FILL = "#e4eef9", "#fdebcf"
@@ -27,35 +16,31 @@ _FILL, _REJECTING_FILL = "#e4eef9", "#fdebcf"
 # next. So a document that lacks the library has its file read each time, without the others that it asks for.
 _LIBRARY = r"""\pgfkeysifdefined{/tikz/state/.@cmd}{}{%
   \makeatletter\def\usetikzlibrary#1{}\input tikzlibraryautomata.code.tex }
-% To move a state, change its (x,y), where y grows downwards. Its arrows and their labels follow.
-"""
-_STYLES = rf"""\tikzset{{initial text=, initial distance={ENTRY}bp, every loop/.style={{distance={LOOP}bp}},
-  every state/.append style={{minimum size={2 * RADIUS}bp, font=\fontsize{{{NAME_SIZE}}}{{12}}\selectfont}},
-  long/.style={{rectangle, rounded corners=%.1fbp}},
-  rules/.style={{align=center, inner sep={PADDING}bp, font=\fontsize{{{LABEL_SIZE}}}{{{LINE}}}\selectfont}}}}
-"""
+% To move a state, change its (x,y), where y grows downwards. Its arrows and their labels follow."""
+_STYLES = rf"""\tikzset{{initial text=, initial distance={measures.ENTRY}bp,
+  every loop/.style={{distance={measures.LOOP}bp}}, long/.style={{rectangle, rounded corners=%.1fbp}},
+  every state/.append style={{minimum size={2 * measures.RADIUS}bp,
+    font=\fontsize{{{measures.NAME_SIZE}}}{{12}}\selectfont}},
+  rules/.style={{align=center, inner sep={measures.PADDING}bp,
+    font=\fontsize{{{measures.LABEL_SIZE}}}{{{measures.LINE}}}\selectfont}}}}"""
 
 
-def draw(pen: SheetPen, machine: Machine | Pda) -> None:
+def draw(sheet: Sheet, machine: Machine | Pda) -> None:
     """Draw the start's arrow, then the labelled arrows, and then the states over them."""
     diagram = diagram_of(machine)
-    layout = lay_out(diagram, lambda text: pen.text(text, len(text)))
-
-    def at(point: complex) -> Point:
-        """A point of the layout as the pen's x and y, which count from the top left corner."""
-        return (point - layout.corner).real, (point - layout.corner).imag
-
-    pen.begin(layout.size.real, layout.size.imag, machine.name or "The states", diagram.notes)
-    pen.arrow(list(map(at, layout.entry_curve)), INK)
+    layout = lay_out(diagram, lambda text: sheet.text(text, len(text)))
+    sheet.begin_diagram(layout.size, machine.name or "The states", diagram.notes)
+    # The pen's points count from the layout's corner.
+    sheet.arrow(list(layout.entry_curve - layout.corner), INK)
     for arrow in layout.arrows.values():
-        pen.arrow(list(map(at, arrow.curve)), GREY)
+        sheet.arrow(list(arrow.curve - layout.corner), GREY)
         for point, line in arrow.lines_at():
-            pen.write(at(point), line.text, LABEL_SIZE)
+            sheet.write(point - layout.corner, line.text, measures.LABEL_SIZE)
     for state, node in layout.nodes.items():
-        fill = _REJECTING_FILL if (rejects := state in diagram.reject) else _FILL
+        fill, edge = (_REJECTING_FILL, "--") if state in diagram.reject else (_FILL, "-")
         for reach, radius in node.rings(accepts=state in diagram.accept):
-            pen.box(at(node.middle), (2 * reach.real, 2 * reach.imag), radius, fill, BLUE, dashed=rejects)
-        pen.write(at(node.middle), node.text, NAME_SIZE)
+            sheet.box(node.middle - reach - layout.corner, 2 * reach, radius, fill, BLUE, edge)
+        sheet.write(node.middle - layout.corner, node.text, measures.NAME_SIZE)
 
 
 def write_tikz(pen: TikzPen, machine: Machine | Pda) -> None:
@@ -66,8 +51,9 @@ def write_tikz(pen: TikzPen, machine: Machine | Pda) -> None:
     """
     diagram = diagram_of(machine)
     layout = lay_out(diagram, spelled)
-    pen.begin(layout.size.real, layout.size.imag, machine.name or "The states", diagram.notes, fit=True)
-    pen.lines += [_LIBRARY, _STYLES % (CORNER * pen.scale)]
+    shrink = min(1, ARTICLE_WIDTH / layout.size.real, ARTICLE_HEIGHT / layout.size.imag)
+    pen.begin_diagram(layout.size, machine.name or "The states", diagram.notes, shrink)
+    pen.lines += [_LIBRARY, _STYLES % (measures.CORNER * pen.scale)]
     names = {s: s if re.fullmatch(r"\w+", s, re.ASCII) else f"state {n}" for n, s in enumerate(layout.nodes)}
     texts = names_of_states([node.text for node in layout.nodes.values()])
     for number, (state, node) in enumerate(layout.nodes.items()):
@@ -76,7 +62,7 @@ def write_tikz(pen: TikzPen, machine: Machine | Pda) -> None:
         size = f"minimum width={2 * node.reach.real:.0f}bp, minimum height={2 * node.reach.imag:.0f}bp"
         look += ["long", size] * (not node.is_round)
         at = f"{(node.middle - layout.corner).real:.0f},{(node.middle - layout.corner).imag:.0f}"
-        pen.lines.append(f"\\node[{', '.join(look)}] ({names[state]}) at ({at}) {{{texts[number]}}};\n")
+        pen.lines.append(f"\\node[{', '.join(look)}] ({names[state]}) at ({at}) {{{texts[number]}}};")
     for (start, end), arrow in layout.arrows.items():
         shape = f"[bend {'left' if arrow.angle > 0 else 'right'}={abs(arrow.angle)}]" * bool(arrow.angle)
         if start == end:
@@ -85,4 +71,4 @@ def write_tikz(pen: TikzPen, machine: Machine | Pda) -> None:
         # The braces keep a line that begins with `[` or `*` from being taken for an option of `\\`.
         label = " \\\\{}".join(escaped(line.text) for line in arrow.lines)
         edge = f"edge{shape} node[{', '.join(look)}] {{{label}}}"
-        pen.lines.append(f"\\path[->] ({names[start]}) {edge} ({names[end]});\n")
+        pen.lines.append(f"\\path[->] ({names[start]}) {edge} ({names[end]});")

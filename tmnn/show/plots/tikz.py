@@ -5,26 +5,23 @@ written goes through `escaped`, so it can never be taken for a command.
 """
 
 import re
-import textwrap
 import unicodedata
 from collections.abc import Sequence
 
 from tmnn import limits
 from tmnn.diagnostics import printable, shorten
-from tmnn.show.plots.layout import ARTICLE_HEIGHT, ARTICLE_WIDTH
-from tmnn.show.plots.options import POINTS_IN_AN_INCH, Frame
-from tmnn.show.plots.style import GREY, INK, NARROWEST_TITLED, Ink, Point, SheetPen, Side
+from tmnn.show.plots.options import NOTE_HEIGHT, Frame
+from tmnn.show.plots.style import GREY, INK, Ink, Sheet, Side
 
-_TITLE_SIZE, _NOTE_SIZE, _LINE, _INDENT = 12, 9, 12, 6
 _ANCHORS = {"left": "mid west", "center": "mid", "right": "mid east"}
 
 # `\@nodocument` becomes `\relax` at `\begin{document}`, which tells the two uses apart.
-_FILE = r"""%% Drawn by tmnn. Compile this file as it is, or \input it in a document that loads tikz.
-%(caption)s\expandafter\ifx\csname @nodocument\endcsname\relax
+_OPENING = r"""%% Drawn by tmnn. Compile this file as it is, or \input it in a document that loads tikz.
+%s\expandafter\ifx\csname @nodocument\endcsname\relax
   \def\tmnnEnd{}%%
 \else
   \documentclass{article}
-  \usepackage[paperwidth=%(width)sbp, paperheight=%(height)sbp, margin=0pt]{geometry}
+  \usepackage[papersize={%.2fbp,%.2fbp}, margin=0pt]{geometry}
   \usepackage{amssymb, tikz}
   \usetikzlibrary{automata}
   \pagestyle{empty}
@@ -32,13 +29,8 @@ _FILE = r"""%% Drawn by tmnn. Compile this file as it is, or \input it in a docu
   \begin{document}\noindent
 \fi
 \begin{tikzpicture}[x=1bp, y=-1bp, >=stealth, inner sep=0pt, font=\normalfont\fontsize{10}{12}\selectfont]
-\providecommand{\square}{\mbox{\fboxsep=0pt \fbox{\rule{0pt}{1.3ex}\rule{1.3ex}{0pt}}}}
-%(colours)s\useasboundingbox (0,0) rectangle (%(box)s);
-%(heading)s\begin{scope}[shift={(%(corner)s)}, scale=%(scale)s, transform shape]
-%(body)s\end{scope}
-\end{tikzpicture}%%
-\tmnnEnd
-"""
+\providecommand{\square}{\mbox{\fboxsep=0pt \fbox{\rule{0pt}{1.3ex}\rule{1.3ex}{0pt}}}}"""
+_CLOSING = [r"\end{scope}", r"\end{tikzpicture}%", r"\tmnnEnd", ""]
 
 # Each word is a character, followed by the name of its command.
 _IN_FORMULAS = r"""
@@ -68,116 +60,71 @@ _NUMBERED = re.compile(r"([A-Za-z])(?:_?([0-9]+)|_([A-Za-z0-9]+))?('*)")
 
 
 class TikzPen:
-    """A pen that collects TikZ commands. `file` gives the whole document."""
+    """A pen that collects `lines` of TikZ. Its methods do what those of a `Sheet` do."""
 
     def __init__(self, frame: Frame) -> None:
-        """Start with an empty drawing. `begin` must be called before anything is drawn."""
         self._frame = frame
         # Each colour's hexadecimal code is mapped to its name in the file.
         self._colours: dict[str, str] = {}
-        self.lines: list[str] = []
-        # `begin` puts here what is to fill the template `_FILE`.
-        self._fields: dict[str, str] = {}
 
     def text(self, text: str, most: int = 40) -> str:
         return spelled(shorten(text, most))
 
-    def begin(
-        self, width: float, height: float, title: str, notes: Sequence[str], *, fit: bool = False
-    ) -> None:
-        """Start a drawing of this size, in points: write its caption, and work out its scale and its page.
-
-        With `fit`, the drawing shrinks to the text of an article's page, unless a size was asked for. `wide`
-        is the drawing's width with any room for its title. After scaling, it has `across` by `down` points on
-        the page, below a caption that is `top` high.
-        """
-        limits.TIKZ_SIDE.enforce(round(max(width, height)))
-        frame, caption = self._frame, self._frame.caption(title, notes)
-        shrink = min(1, ARTICLE_WIDTH / width, ARTICLE_HEIGHT / height) if fit else 1
-        wide = width if frame.bare or frame.width else max(NARROWEST_TITLED / shrink, width)
-        across = POINTS_IN_AN_INCH * frame.width if frame.width else wide * shrink
-        top = self._write_caption(caption, across)
-        down = height * across / wide
-        if frame.height:
-            down = POINTS_IN_AN_INCH * frame.drawing_height(wide, height, top / POINTS_IN_AN_INCH)
-        limits.TIKZ_SIDE.enforce(round(top + down))
-        self.scale = scale = min(across / wide, down / height)
+    def begin_diagram(self, size: complex, title: str, notes: Sequence[str], shrink: float = 1) -> None:
+        """Write the caption, and open a scope for the drawing. `shrink` scales it, unless it is sized."""
+        limits.TIKZ_SIDE.enforce(round(max(size.real, size.imag)))
+        page = self._frame.page(size * shrink, title, notes, self.text)
+        limits.TIKZ_SIDE.enforce(round(height := page.heading + page.room))
+        self.scale, corner = page.fit(size)
         # What a bare picture leaves out goes into comments, ready for a caption.
-        hidden = [escaped(shorten(line, 400)) for line in (title, *notes) if line and frame.bare]
-        self._fields = {
-            "caption": "".join(f"% {line}\n" for line in hidden),
-            # The page is a hair larger than the picture, so that rounding cannot push that onto a second one.
-            "width": _number(across + 0.1),
-            "height": _number(top + down + 0.1),
-            "box": _pair((across, top + down)),
-            "heading": "".join(self.lines),
-            "corner": _pair(((across - scale * width) / 2, top + (down - scale * height) / 2)),
-            "scale": f"{scale:.4g}",
-        }
-        self.lines = []
+        hidden = filter(None, [title, *notes] if self._frame.bare else [])
+        comments = "".join(f"% {escaped(shorten(line, 400))}\n" for line in hidden)
+        # The paper is a hair larger than the picture, so that rounding cannot push that onto a second page.
+        self._opening = _OPENING % (comments, page.width + 0.1, height + 0.1)
+        self.lines = [rf"\useasboundingbox (0,0) rectangle {_point(complex(page.width, height))};"]
+        if page.heading:
+            self.write(6 + 14j, self.text(title, int(page.width / 6.5)), 12, "left")
+        for number, line in enumerate(page.notes):
+            self.write(complex(6, 31 + NOTE_HEIGHT * number), line, 9, "left", GREY)
+        placing = f"shift={{{_point(corner)}}}, scale={self.scale:.4g}, transform shape"
+        self.lines.append(rf"\begin{{scope}}[{placing}]")
 
-    def _write_caption(self, caption: Sequence[str], across: float) -> float:
-        """Write the title and the notes, and give the height that they take."""
-        if not caption:
-            return 0
-        self.write((_INDENT, _LINE), self.text(caption[0], int(across / 6.5)), _TITLE_SIZE, "left")
-        letters = int(across / 4.8)  # about so many fit on a line
-        lines = [line for note in caption[1:] for line in textwrap.wrap(self.text(note, 400), letters)]
-        for number, line in enumerate(lines):
-            self.write((_INDENT, _LINE * (2.3 + number)), line, _NOTE_SIZE, "left", GREY)
-        return _LINE * (2 + len(lines))
-
-    def write(self, at: Point, text: str, size: float, side: Side = "center", ink: str = INK) -> None:
+    def write(self, at: complex, text: str, size: float, side: Side = "center", ink: str = INK) -> None:
         self.write_latex(at, escaped(text), size, side, ink)
 
-    def write_latex(self, at: Point, latex: str, size: float, side: Side, ink: str = INK) -> None:
+    def write_latex(self, at: complex, latex: str, size: float, side: Side, ink: str = INK) -> None:
         """Like `write`, for text that is LaTeX already. The picture's font has size 10, and is scaled."""
         look = f"anchor={_ANCHORS[side]}, scale={size / 10:.3g}, text={self._colour(ink)}"
-        self.lines.append(f"\\node[{look}] at ({_pair(at)}) {{{latex}}};\n")
+        self.lines.append(rf"\node[{look}] at {_point(at)} {{{latex}}};")
 
-    def box(self, middle: Point, size: Point, radius: float, fill: Ink, edge: Ink) -> None:
-        """A rectangle around `middle` with rounded corners, or a circle if `radius` is half of each side."""
+    def box(self, at: complex, size: complex, radius: float, fill: Ink, edge: Ink) -> None:
         look = [f"fill={self._colour(fill)}"] if fill else []
-        look += [f"draw={self._colour(edge)}", self._thickness(0.8)] if edge else []
-        if size == (2 * radius, 2 * radius):
-            shape = f"({_pair(middle)}) circle ({_number(radius)})"
-        else:
-            look += [f"rounded corners={_number(radius * self.scale)}bp"] * bool(radius)
-            corner = middle[0] - size[0] / 2, middle[1] - size[1] / 2
-            shape = f"({_pair(corner)}) rectangle +({_pair(size)})"
-        self.lines.append(f"\\path[{', '.join(look)}] {shape};\n")
+        look += [self._stroke(edge, 0.8)] if edge else []
+        look += [f"rounded corners={radius * self.scale:.2f}bp"] if radius else []
+        self.lines.append(rf"\path[{', '.join(look)}] {_point(at)} rectangle +{_point(size)};")
 
-    def arrow(self, points: Sequence[Point], ink: str, weight: float = 0.8, *, dashed: bool = False) -> None:
-        """After the first point come three for each piece of a Bézier curve: two that steer, and its end."""
-        start, *rest = (f"({_pair(point)})" for point in points)
-        pieces = (" .. controls {} and {} .. {}".format(*rest[at : at + 3]) for at in range(0, len(rest), 3))
-        look = ["->", self._colour(ink), self._thickness(weight), *["densely dashed"] * dashed]
-        self.lines.append(f"\\draw[{', '.join(look)}] {start}{''.join(pieces)};\n")
+    def arrow(self, points: list[complex], ink: str, weight: float = 0.8, *, dashed: bool = False) -> None:
+        curve = ("{}" + " .. controls {} and {} .. {}" * (len(points) // 3)).format(*map(_point, points))
+        self.lines.append(rf"\path[->, {self._stroke(ink, weight)}{', densely dashed' * dashed}] {curve};")
 
     def file(self) -> bytes:
-        """The whole document, with the definitions of the colours that were used."""
-        colours = (f"\\definecolor{{{name}}}{{HTML}}{{{code}}}\n" for code, name in self._colours.items())
-        return (_FILE % {**self._fields, "colours": "".join(colours), "body": "".join(self.lines)}).encode()
+        """The whole document. Each colour is defined once, at the top, where it can be changed."""
+        colours = [rf"\definecolor{{{name}}}{{HTML}}{{{code}}}" for code, name in self._colours.items()]
+        return "\n".join([self._opening, *colours, *self.lines, *_CLOSING]).encode()
 
     def _colour(self, colour: str) -> str:
-        """Each colour is defined once, at the top, where it can be changed."""
         return self._colours.setdefault(colour[1:].upper(), f"tmnn{len(self._colours) + 1}")
 
-    def _thickness(self, weight: float) -> str:
-        return f"line width={_number(0.75 * weight * self.scale)}bp"
+    def _stroke(self, ink: str, weight: float) -> str:
+        return f"draw={self._colour(ink)}, line width={0.75 * weight * self.scale:.2f}bp"
 
 
-# What a diagram is drawn with. Each method of `SheetPen` says what it does in both.
-Pen = SheetPen | TikzPen
+# What a diagram is drawn with.
+Pen = Sheet | TikzPen
 
 
-def _number(value: float) -> str:
-    """The value to two decimal places, without trailing zeros."""
-    return f"{value:.2f}".rstrip("0").rstrip(".")
-
-
-def _pair(point: Point) -> str:
-    return ",".join(map(_number, point))
+def _point(point: complex) -> str:
+    return f"({round(point.real, 2):g},{round(point.imag, 2):g})"
 
 
 def spelled(text: str) -> str:

@@ -41,7 +41,8 @@ class Network {
 
   /** The fields of `data` are made in assembly.py. Weights and biases are places in `numbers`. */
   constructor(data) {
-    Object.assign(this, data, { size: data.biases.length, states: new Map(data.states), inner: new Set(data.inner) });
+    Object.assign(this, data, { states: new Map(data.states), inner: new Set(data.inner) });
+    this.size = data.biases.length;
     this.numbers = data.numbers.map((pair) => pair.map(BigInt));
     // A neuron's column has the pairs [target, weight] that leave it. Its scale is their common denominator.
     this.columns = data.names.map(() => []);
@@ -165,8 +166,10 @@ function applyModules(net, computed, storedBefore) {
   const [stored, changes] = [[...storedBefore], []];
   const did = net.memory.modules.map(({ push, pop, blanks }, stack) => {
     const took = Boolean(computed.numerator(push));
-    if (took) stored[stack] = [lowestTerms(computed.value(push)), ...stored[stack]];
-    if (took) changes.push([push, [0n, 1n]]);
+    if (took) {
+      stored[stack] = [lowestTerms(computed.value(push)), ...stored[stack]];
+      changes.push([push, [0n, 1n]]);
+    }
     if (computed.numerator(pop)) return { took, gave: false };
     const [newest] = stored[stack];
     stored[stack] = stored[stack].slice(1);

@@ -13,11 +13,13 @@ function neuronsPanel(net) {
   const [list, cells, order] = [byId("neurons"), [], net.groups.flatMap(([, neurons]) => neurons)];
   // The equation is that of the `selected` neuron. Until the reader has picked one, the selection follows the
   // first tape's stacks, and a neuron that is `pointed` at comes before it.
-  let [scene, selected, pointed, hasPicked] = [null, net.stacks[1][0] ?? 0, null, false];
+  let selected = net.stacks[1][0] ?? 0;
+  let scene, pointed, hasPicked;
 
   function group([name, neurons]) {
     const members = neurons.map((neuron) => {
-      const [cell, full] = [(cells[neuron] = element("span", "neuron")), net.names[neuron]];
+      const full = net.names[neuron];
+      const cell = (cells[neuron] = element("span", "neuron"));
       if (net.size <= MOST_NAMED) cell.append(element("bdi", "", full.slice(name.length + 1) || full));
       return Object.assign(cell, { id: `neuron-${neuron}`, role: "option", ariaLabel: full, neuron });
     });
@@ -32,7 +34,8 @@ function neuronsPanel(net) {
   function select(neuron = selected) {
     if (!cells[neuron]) return;
     cells[selected].ariaSelected = null;
-    cells[(selected = neuron)].ariaSelected = "true";
+    selected = neuron;
+    cells[selected].ariaSelected = "true";
     list.setAttribute("aria-activedescendant", cells[selected].id);
     showEquation(net, scene, hasPicked ? selected : (pointed ?? selected));
   }
@@ -72,7 +75,8 @@ function neuronsPanel(net) {
   }).observe(list.parentElement);
 
   return (newScene, earlier) => {
-    const { x } = (scene = newScene).moment;
+    scene = newScene;
+    const { x } = scene.moment;
     const lit = x.active();
     for (const [neuron] of earlier?.moment.x.active() ?? []) {
       if (!x.numerator(neuron)) cells[neuron].removeAttribute("style");

@@ -34,7 +34,8 @@ function outcomePanel(net, decoder, player) {
 
   /** Like `describe`, for the last moment of a run. */
   function describeEnd(moment, { stacks, fault }) {
-    const [{ ending, tick }, { halt }] = [moment, moment.snapshot.x.pattern];
+    const { ending, tick, snapshot } = moment;
+    const { halt } = snapshot.x.pattern;
     if (ending.tooLong) return ["limit", "the numbers are too long for this page; tmnn run goes further"];
     if (ending.fault ?? fault) return ["undecodable"];
     if (net.adviceStack && !decoder.trimmed(stacks[net.adviceStack]).length) return ["advice", "it ran out"];

@@ -66,7 +66,9 @@ class Player {
   toggle() {
     if (this.playing) return this.pause();
     if (this.moment.ending) this.toTick(0);
-    [this.playing, this.#due, this.#lastFrame] = [true, 1, null];
+    this.playing = true;
+    this.#due = 1;
+    this.#lastFrame = null;
     this.#schedule();
   }
 
@@ -111,21 +113,24 @@ class Player {
 
   /** Pauses, and sets out for the goal if there is one. A near goal is reached at once. */
   #go(goal) {
-    [this.playing, this.#goal] = [false, goal];
+    this.playing = false;
+    this.#goal = goal;
     if (goal && !this.search) this.#seekGoal(performance.now() + SLICE_MS);
     this.#schedule();
   }
 
   /** Computes towards the goal until the deadline, and moves there if it is reached or a fault comes first. */
   #seekGoal(deadline) {
-    const [{ timeline }, { share, reached, passesFault, seeksEnd }] = [this, this.#goal];
+    const { timeline } = this;
+    const { share, reached, passesFault, seeksEnd } = this.#goal;
     if (!reached) return this.exploring || this.toTick(Math.round(share * this.length));
     const stopsAtFault = !passesFault && !timeline.faultBy(this.moment);
     const broken = (moment) => stopsAtFault && timeline.faultBy(moment);
     const found = timeline.seek((moment) => reached(moment) || broken(moment), deadline);
     this.stop = found && (broken(found) ? "fault" : seeksEnd && !found.ending ? "horizon" : null);
     if (!found) return;
-    [this.moment, this.#goal] = [found, null];
+    this.moment = found;
+    this.#goal = null;
     this.#furthestShown = Math.max(this.#furthestShown, found.tick);
     if (found.ending || this.stop) this.playing = false;
   }

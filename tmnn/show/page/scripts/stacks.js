@@ -37,10 +37,10 @@ function stacksPanel(net, decoder) {
     cards.forEach((card, stack) => {
       if (!card) return;
       const value = x.value(...net.stacks[stack]);
-      const [ending, inRange] = [expansion(value, net.base), value[0] >= 0n && value[0] < value[1]];
-      const digits = ending ?? leadingDigits(value, net.base, MOST_TILES + 1);
+      const [allDigits, inRange] = [expansion(value, net.base), value[0] >= 0n && value[0] < value[1]];
+      const digits = allDigits ?? leadingDigits(value, net.base, MOST_TILES + 1);
       // Mid-step, a code of several digits may be half moved. The digits then spell nothing.
-      const tiles = inRange ? tilesOf(digits, stack, ending && (x === snapshot.x || decoder.width === 1)) : [];
+      const tiles = inRange ? tilesOf(digits, stack, allDigits && (x === snapshot.x || decoder.width === 1)) : [];
       const held = atStep && decoder.held.has(stack) && configuration.stacks?.[stack][0];
       if (held) tiles.unshift(["code held", glyph(held), "held"]);
       if (!tiles.length) tiles.push(["code more", inRange ? "empty" : "out of range", ""]);

@@ -14,7 +14,8 @@ function showState(name, otherwise) {
 }
 
 function statePanel(net, decoder) {
-  const [{ source }, diagram, showRules] = [net, byId("diagram"), listing("rules", 1)];
+  const { source } = net;
+  const [diagram, showRules] = [byId("diagram"), listing("rules", 1)];
   const [names, sets, variables] = [net.shown, source?.sets, source?.variables].map((pairs) => new Map(pairs));
   const rulesByState = Map.groupBy(source?.rules ?? [], ({ state }) => state);
   const caption = source ? "The rule that fires is marked." : "A weight file has no rules to show.";
@@ -86,7 +87,8 @@ function programPanel({ counter: { whole, rest, base, plain, signals } }) {
  */
 function listing(noun, origin) {
   const [box, body] = [byId("listing"), byId("listing-rows")];
-  let [length, current, textsOf, rowHeight] = [0, [], null, 1];
+  let [length, current] = [0, []];
+  let textsOf, rowHeight;
 
   /** Sizes the list, and brings the first current row into view. */
   function centre() {

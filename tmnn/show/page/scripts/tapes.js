@@ -9,9 +9,10 @@ const FASTEST_SLIDE = 4;
 function tapesPanel(net, decoder, player) {
   const [area, strips] = [byId("tapes"), document.querySelectorAll(".strip")];
   const reducedMotion = matchMedia("(prefers-reduced-motion: reduce)");
-  // The `stacks` that are shown are missing if they do not decode. They hold symbols from the place `first` to
-  // `last`. `offset` is the place in the middle, and `inView` cells can be read on each side of it.
-  let [stacks, first, last, offset, inView, cellWidth] = [null, 0, 0, 0, 1, 1];
+  // The `stacks` that are shown are missing if they do not decode. They hold symbols from place `first` to `last`.
+  let stacks, first, last;
+  // `offset` is the place in the middle, and `inView` cells can be read on each side of it.
+  let [offset, inView, cellWidth] = [0, 1, 1];
 
   /** The symbols that are drawn of one tape of these stacks. */
   function inReach(stacks, tape) {

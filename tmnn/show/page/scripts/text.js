@@ -1,7 +1,6 @@
 // Making elements, and writing symbols and numbers. What a user wrote only ever becomes a text node.
 
 const LONGEST_DENOMINATOR = 10n ** 7n;
-const THOUSANDS = new Intl.NumberFormat("en-US");
 
 function byId(id) {
   return document.getElementById(id);
@@ -36,7 +35,7 @@ function fill(parent, items, [tag, ...parts]) {
 }
 
 function withCommas(count) {
-  return THOUSANDS.format(count);
+  return count.toLocaleString("en-US");
 }
 
 function counted(count, noun) {

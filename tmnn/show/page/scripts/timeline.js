@@ -27,7 +27,8 @@ class Timeline {
     const x = decoder.load(stacks);
     const start = { tick: -1, stepsBegun: 0, snapshot: { kind: "load", tick: 0, x }, output: "" };
     this.tooLong = (x.denominator * net.scales.reduce(lcm, 1n)) << MOST_BITS_GAINED;
-    this.#keep((this.#latest = this.#moment(start, null, x)));
+    this.#latest = this.#moment(start, null, x);
+    this.#keep(this.#latest);
   }
 
   /** Where and why the net first broke, if it has done so by this moment. */
