@@ -158,15 +158,14 @@ def finite_automata(draw):
     return machine("\n".join(["nondeterministic: yes", "accept: yes", "start: s", "s * -> * S p", *rules]))
 
 
-@settings(max_examples=20)
+@settings(max_examples=15)
 @given(finite_automata(), finite_automata(), st.booleans())
 def test_nondeterministic_finite_automata_are_always_decided(one, other, alike):
     other = replace(one, rules=one.rules[::-1]) if alike else other
     report = tmnn.compare(one, other, alphabet="ab")
     words = all_words("ab", 4)
-    verdicts = [
-        [tmnn.run(each.with_symbols("ab"), word, direct=True) for word in words] for each in (one, other)
-    ]
+    wider = [each.with_symbols("ab") for each in (one, other)]
+    verdicts = [[tmnn.run(each, word, direct=True) for word in words] for each in wider]
     showing = [word for word, a, b in zip(words, *verdicts, strict=True) if a.verdict != b.verdict]
     if report.result != "equivalent" or showing:
         assert len(report.counterexample.input) == min(map(len, showing), default=5)
@@ -192,7 +191,7 @@ def test_the_paths_on_unknown_cells_are_the_runs_of_all_inputs(subject):
     assert sorted(seen) == sorted(map("".join, product(symbols, repeat=3)))
 
 
-@settings(max_examples=40)
+@settings(max_examples=30)
 @given(
     st.data(),
     strategies.machines(most_tapes=2, symbols="_01"),

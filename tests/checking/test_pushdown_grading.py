@@ -35,10 +35,10 @@ def census(name, count):
     reference, answer = pdas.EXERCISES[name]
     symbols, random = "".join(sorted({each[1] for each in reference})), Random(name)
     words, truth = pdas.witnesses(symbols), cache(lambda word: pdas.accepts(reference, word))
-    wrong = caught = 0
+    ours, wrong, caught = machine(reference), 0, 0
     for _ in range(count):
         edited = pdas.mutant(answer, random)
-        report = tmnn.compare(machine(reference), machine(edited))
+        report = tmnn.compare(ours, machine(edited))
         if found := report.counterexample:
             assert truth(found.input) != pdas.accepts(edited, found.input)
             assert 0 <= report.score < 1

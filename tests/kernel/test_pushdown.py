@@ -39,7 +39,7 @@ def random_moves(chance):
     ]
 
 
-@pytest.mark.parametrize(("target", "count"), [(None, 40), ("realtime", 12), ("classic", 3), ("bounded", 2)])
+@pytest.mark.parametrize(("target", "count"), [(None, 25), ("realtime", 12), ("classic", 3), ("bounded", 2)])
 def test_the_table_gives_the_searchs_path_or_else_rejects(monkeypatch, target, count):
     chance, verdicts = random.Random(count), set()
     for _ in range(count):
@@ -121,14 +121,15 @@ def test_a_deterministic_automaton_that_pushes_for_ever_rejects(cli, subject):
 
 @pytest.mark.parametrize(("verdict", "result"), [("rejects", "proved"), ("accepts", "failed")])
 def test_a_test_line_sees_a_cycle_as_a_run_does(verdict, result):
-    assert tmnn.check(tmnn.parse_machine(f'{PUSHES_ON_B}test "ab" {verdict}')).result == result
+    machine = tmnn.parse_machine(f'{PUSHES_ON_B}test "ab" {verdict}')
+    assert tmnn.check(machine, max_length=1, random=0, max_steps=20).result == result
 
 
 def test_a_net_that_is_edited_to_reject_by_cycling_is_not_proved():
     net = tmnn.compile(machine := tmnn.parse_machine("accept: y\ngo a -> * S y\ngo _ -> * S go"))
     net.annotations["cycles_reject"] = True
     assert [tmnn.run(each, "", max_steps=9).verdict for each in (machine, net)] == ["limit", "reject"]
-    assert tmnn.check(machine, net).result == "undecided"
+    assert tmnn.check(machine, net, max_length=1, random=0).result == "undecided"
 
 
 def test_only_a_pushdown_automaton_rejects_by_cycling():

@@ -15,6 +15,8 @@ from collections.abc import Callable, Mapping, Sequence
 from functools import cache
 from heapq import heappop, heappush
 from itertools import count
+from math import inf
+from typing import Any
 
 from tmnn import limits
 from tmnn.kernel.controls import Controls, PathEnd
@@ -30,15 +32,19 @@ NOTHING = chr(EMPTY)
 _BYTES_FOR_A_PATH = 250
 
 # These two are plain tuples, since named ones take several times as long to make.
-# A set of controls, the next symbols of the input, and the top symbols of the stack. The controls differ only
-# in guesses that they have seen and not used. A head can take a step once it has a full view of both stacks.
-Head = tuple[int, str, str]
+# A control, the next symbols of the input, and the top symbols of the stack, top first. A head can take a
+# step once it has a full view of both. In a `Chart` the control is a set of them, which differ only in
+# guesses that they have seen and not used.
+Head = tuple[Any, str, str]
 # A path's steps and its guesses. The cheaper of two paths is the shorter, or else the first in order.
 Path = tuple[int, str]
+# For each step that a head can take: the guesses that it uses, the next head or the path's end, and the
+# symbols that it buries under that head's top.
+Moves = list[tuple[str, Head | PathEnd, str]]
 
-_NO_STEPS: Path = (0, "")
+NO_STEPS: Path = (0, "")
 # The head of a path that has stopped. It goes down through its frames only to add up the whole path.
-_STOPPED: Head = (0, "", "")
+STOPPED: Head = (0, "", "")
 
 
 class NotPushdownError(Exception):
@@ -71,92 +77,47 @@ class Chart:
         self._work_stack, *others = [stack for stack in automaton.watched if stack != INPUT] or [-1]
         if others:
             raise NotPushdownError
-        self.moves_of, self._entries = cache(self._moves_of), 0
-        # The bottom of the stack can be popped any number of times.
-        self._bottom = StackFrame()
-        self._bottom.buried[NOTHING] = {self._bottom: _NO_STEPS}
 
     def decide(self, stacks: Sequence[str], report: Callable[[int], None]) -> SearchResult:
         """The answer for a run from these stacks. A rejection comes with a path that reads furthest."""
-        frame, column, furthest = self._bottom, _Column(0), 0
+        # The bottom of the stack can be popped any number of times.
+        frame = bottom = StackFrame()
+        bottom.buried[NOTHING] = {bottom: NO_STEPS}
         # Each symbol that the stack starts with is buried in a frame of its own, from the bottom up.
         for symbol in reversed(dict(enumerate(stacks)).get(self._work_stack, "")):
             below, frame = frame, StackFrame()
-            frame.buried[symbol] = {below: _NO_STEPS}
+            frame.buried[symbol] = {below: NO_STEPS}
         # The set of controls is 1, whose only member is the start.
-        column.waiting[1, "", ""][frame] = _NO_STEPS
-        accepted: list[Path] = []
-        halted: dict[StackFrame, Path] = {}
+        waiting: Entries = {(1, "", ""): {frame: NO_STEPS}}
+        accepted, halted, furthest = list[Path](), dict[StackFrame, Path](), 0
+        # Loading counts as a step here, but not in the result. `size` is the bytes that all frames take.
+        most, moves_of, entries, size = self._max_steps + 1, cache(self._moves_of), 0, 0
         # There is a column for each symbol of the input, and a last one, with no symbol, for its end.
         for read, symbol in enumerate([*stacks[INPUT], ""], 1):
-            waiting, column = column.waiting, _Column(column.size)
-            for (controls, ahead, top), paths in waiting.items():
-                column.add((controls, ahead + symbol, top), paths)
-            if not self._close(column, at_end=not symbol):
-                return SearchResult(Stop.LIMIT, None, self._entries, error=limits.SEARCH_BYTES.message)
-            accepted += filter(None, [column.best[_STOPPED].get(self._bottom)])
+            room = limits.SEARCH_BYTES.most - self._automaton.bytes_kept - size
+            fits = (column := Column(waiting, symbol)).close(moves_of, self._depth, most, room)
+            waiting, entries, size = column.waiting, entries + column.entries, size + column.size
+            if not fits:
+                return SearchResult(Stop.LIMIT, None, entries, error=limits.SEARCH_BYTES.message)
+            accepted += filter(None, [column.best[STOPPED].get(bottom)])
             # Keep the halted paths that have consumed the most input. Symbols in `ahead` are seen but not
             # consumed.
             for (_, ahead, _), paths in column.halted.items():
                 if (place := read - (not symbol) - len(ahead.rstrip(NOTHING))) >= furthest:
                     halted, furthest = paths, place
             report(read)
-        # Loading counts as a step here, but not in the result.
-        most, entries = self._max_steps + 1, self._entries
         if not accepted:
             # Pop the halted paths down to the bottom frame, which adds up their steps and guesses.
-            (column := _Column(0)).add(_STOPPED, halted)
-            self._close(column, at_end=True)
-            steps, guesses = column.best[_STOPPED].get(self._bottom, (most + 1, ""))
+            (column := Column({STOPPED: halted}, "")).close(moves_of, self._depth, most)
+            steps, guesses = column.best[STOPPED].get(bottom, (most + 1, ""))
             return SearchResult(Stop.REJECT, None, entries, guesses if steps <= most else None)
         steps, guesses = min(accepted)
         if steps > most:
             return SearchResult(Stop.LIMIT, self._max_steps, entries)
         return SearchResult(Stop.ACCEPT, steps - 1, entries, guesses)
 
-    def _close(self, column: "_Column", *, at_end: bool) -> bool:
-        """Add all that the column's entries lead to without reading on. False if the memory is full.
-
-        An entry is a head in a frame, with the cheapest path to it. A head is a set of controls, the input
-        `ahead` and the `top` of the stack. It needs `depth` symbols of each to take a step.
-        """
-        depth, before, most_bytes = self._depth, self._entries, limits.SEARCH_BYTES.most
-        while column.queue:
-            path, _, head, frame = heappop(column.queue)
-            # A queued entry is out of date if a cheaper path to it has been found since.
-            if path is not column.best[head][frame]:
-                continue
-            self._entries += 1
-            size = column.size + self._automaton.bytes_kept + _BYTES_FOR_A_PATH * (self._entries - before)
-            if size > most_bytes:
-                return False
-            controls, ahead, top = head
-            steps, guesses = path = path if path[0] <= self._max_steps + 1 else (path[0], "")
-            # A head can step only with a full view. So it first uncovers buried symbols, or waits for input.
-            if len(top) < depth:
-                column.pop_down(head, frame, path)
-            elif len(ahead) < depth and at_end:
-                column.add((controls, ahead.ljust(depth, NOTHING), top), {frame: path})
-            elif len(ahead) < depth:
-                column.waiting[head][frame] = path
-            elif len(column.best[head]) > 1 and frame is not column.frames.get(head):
-                # A frame with nothing buried lets the head take its steps once for all the frames that it is
-                # met in. That makes an ambiguous grammar several times faster.
-                column.bury("", head, frame, path)
-            else:
-                for guess, following, symbols in self.moves_of(head):
-                    if following is PathEnd.ACCEPTED:
-                        column.add(_STOPPED, {frame: path})
-                    elif isinstance(following, PathEnd):
-                        column.halted[head][frame] = path
-                    elif symbols:
-                        column.bury(symbols, following, frame, (steps + 1, guesses + guess))
-                    else:
-                        column.add(following, {frame: path}, 1, guess)
-        return True
-
-    def _moves_of(self, head: Head) -> list[tuple[str, Head | PathEnd, str]]:
-        """For each step that a head can take: the guesses that it uses, the next head, and what it buries.
+    def _moves_of(self, head: Head) -> Moves:
+        """The steps that a head can take.
 
         A change to any stack but the input and the automaton's own is ignored, since nothing looks there.
         """
@@ -182,29 +143,74 @@ class Chart:
                 reached[used, stacks[INPUT][:depth], stacks[self._work_stack]] |= 1 << following
         if PathEnd.FAULT in ends:
             raise NotPushdownError
-        moves: list[tuple[str, Head | PathEnd, str]] = [("", end, "") for end in ends]
+        moves: Moves = [("", end, "") for end in ends]
         for (used, unread, stack_top), after in reached.items():
             moves.append((used, (after, unread, stack_top[:depth]), stack_top[depth:]))
         return moves
 
 
-class _Column:
-    """The entries for one prefix of the input. `size` is the bytes that frames have taken so far.
+class Column:
+    """The entries for one prefix of the input. An entry is a head in a frame, with the cheapest path to it.
 
-    The `waiting` entries need the next symbol, and the `halted` ones have rejected.
+    The `waiting` entries need the next symbol, and the `halted` ones have rejected. If a path has accepted,
+    `best` has the head `STOPPED`. `entries` counts those taken, and `size` is the bytes of the new frames.
     """
 
-    def __init__(self, size: int) -> None:
-        self.size, self._order = size, count()
+    def __init__(self, before: Entries, symbol: str) -> None:
+        """Begin with the entries that waited for this symbol. It is empty once the input has ended."""
+        self.size, self.entries, self._order, self._is_last = 0, 0, count(), not symbol
         self.best: Entries = defaultdict(dict)
         self.waiting: Entries = defaultdict(dict)
         self.halted: Entries = defaultdict(dict)
-        self.queue: list[tuple[Path, int, Head, StackFrame]] = []
+        self._queue: list[tuple[Path, int, Head, StackFrame]] = []
         # The frames that begin in this column, and for each frame the heads that have popped down to it.
-        self.frames: dict[Head, StackFrame] = {}
+        self._frames: dict[Head, StackFrame] = {}
         self._popped: dict[StackFrame, dict[Head, Path]] = defaultdict(dict)
+        for (controls, ahead, top), paths in before.items():
+            self._add((controls, ahead + symbol, top), paths)
 
-    def add(self, head: Head, paths: Mapping[StackFrame, Path], steps: int = 0, guesses: str = "") -> None:
+    def close(self, moves_of: Callable[[Head], Moves], depth: int, longest: int, room: float = inf) -> bool:
+        """Add all that the entries lead to without reading on. False if that takes over `room` bytes.
+
+        A head needs `depth` symbols of the input and of the stack to take a step. The guesses of a path of
+        over `longest` are not kept.
+        """
+        while self._queue:
+            path, _, head, frame = heappop(self._queue)
+            # A queued entry is out of date if a cheaper path to it has been found since.
+            if path is not self.best[head][frame]:
+                continue
+            self.entries += 1
+            if self.size + _BYTES_FOR_A_PATH * self.entries > room:
+                return False
+            controls, ahead, top = head
+            steps, guesses = path = path if path[0] <= longest else (path[0], "")
+            if len(top) < depth:
+                # Go on with each thing that is buried under the frame, now or later.
+                self._popped[frame][head] = path
+                for symbols, paths in frame.buried.items():
+                    self._add(_uncovering(head, symbols), paths, *path)
+            elif len(ahead) < depth and self._is_last:
+                self._add((controls, ahead.ljust(depth, NOTHING), top), {frame: path})
+            elif len(ahead) < depth:
+                self.waiting[head][frame] = path
+            elif len(self.best[head]) > 1 and frame is not self._frames.get(head):
+                # A frame with nothing buried lets the head take its steps once for all the frames that it is
+                # met in. That makes an ambiguous grammar several times faster.
+                self._bury("", head, frame, path)
+            else:
+                for guess, following, symbols in moves_of(head):
+                    if following is PathEnd.ACCEPTED:
+                        self._add(STOPPED, {frame: path})
+                    elif isinstance(following, PathEnd):
+                        self.halted[head][frame] = path
+                    elif symbols:
+                        self._bury(symbols, following, frame, (steps + 1, guesses + guess))
+                    else:
+                        self._add(following, {frame: path}, 1, guess)
+        return True
+
+    def _add(self, head: Head, paths: Mapping[StackFrame, Path], steps: int = 0, guesses: str = "") -> None:
         """Offer each of these paths, continued by so many steps and guesses, as a way to the head."""
         known = self.best[head]
         for frame, (earlier_steps, earlier_guesses) in paths.items():
@@ -212,29 +218,23 @@ class _Column:
             total, rival = earlier_steps + steps, known.get(frame)
             if not rival or total < rival[0] or (total == rival[0] and earlier_guesses + guesses < rival[1]):
                 path = known[frame] = total, earlier_guesses + guesses
-                heappush(self.queue, (path, next(self._order), head, frame))
+                heappush(self._queue, (path, next(self._order), head, frame))
 
-    def bury(self, symbols: str, head: Head, below: StackFrame, path: Path) -> None:
+    def _bury(self, symbols: str, head: Head, below: StackFrame, path: Path) -> None:
         """Go on in the head's own frame, with these symbols and the frame `below` underneath."""
-        if not (frame := self.frames.get(head)):
-            frame = self.frames[head] = StackFrame()
-            self.add(head, {frame: _NO_STEPS})
+        if not (frame := self._frames.get(head)):
+            frame = self._frames[head] = StackFrame()
+            self._add(head, {frame: NO_STEPS})
         paths = frame.buried.setdefault(symbols, {})
         if below not in paths or path < paths[below]:
             paths[below] = path
             self.size += _BYTES_FOR_A_PATH + len(path[1])
             # Heads that have already popped down to this frame go on with the new symbols too.
             for popped, rest in self._popped[frame].items():
-                self.add(_uncovering(popped, symbols), {below: path}, *rest)
-
-    def pop_down(self, head: Head, frame: StackFrame, path: Path) -> None:
-        """Go on with each thing that is buried under the frame, now or later."""
-        self._popped[frame][head] = path
-        for symbols, paths in frame.buried.items():
-            self.add(_uncovering(head, symbols), paths, *path)
+                self._add(_uncovering(popped, symbols), {below: path}, *rest)
 
 
 def _uncovering(head: Head, symbols: str) -> Head:
     """The head once it has popped down to these buried symbols."""
     controls, ahead, top = head
-    return (controls, ahead, top + symbols) if controls else _STOPPED
+    return (controls, ahead, top + symbols) if head != STOPPED else head
