@@ -84,7 +84,7 @@ def least_margin(model, transcripts):
 @pytest.mark.parametrize("name", deterministic_machines())
 def test_every_bundled_machine_is_proved(name):
     machine = tmnn.load_machine(name)
-    assert proved_margin(machine, compiled(machine, 200 if machine.advice else 16)) > 20
+    assert proved_margin(machine, compiled(machine, 200 if machine.advice else 40)) > 20
 
 
 @settings(max_examples=12)

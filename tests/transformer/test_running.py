@@ -178,8 +178,8 @@ def test_the_plot_shows_a_previous_token_head_and_an_induction_head(cli):
 
     cli("compile", "palindrome2", *TARGET, "--context", 64)
     assert cli("plot", "palindrome2.npz", "--input", "aa", "-o", "two.svg").code == 0
-    assert cli("plot", "bb2", "--kind", "attention", "--context", 16, "-o", "one.svg").code == 0
+    assert cli("plot", "bb4", "--kind", "attention", "--context", 256, "-o", "long.svg").code == 0
     assert b"head 1: 2 tokens back" in Path("two.svg").read_bytes()
-    assert compiled("bb4", 256).attention(("", ""), 1000).notes == ["The first 200 tokens of the run."]
+    assert b"The first 200 tokens" in Path("long.svg").read_bytes()
     refused = cli("plot", "bb2", "--kind", "attention", "--target", "classic", "-o", "no.svg")
     assert "has no attention to plot; use transformer" in refused.err
