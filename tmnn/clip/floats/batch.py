@@ -47,7 +47,7 @@ class Batch:
                 product(before, after)
                 after.clip(zero, one, out=after)
                 if store:
-                    if (after.take(store.attached, 0) > 0).tobytes() != idle:
+                    if (after.take(store.attached, 0) > zero).tobytes() != idle:
                         store = store.act(after)
                     tops.append(store.top)
         self.take(states, np.array(tops), states[-1, :neurons], store)

@@ -98,6 +98,8 @@ class Store(NamedTuple):
         places = top[..., None] - stride * np.arange(top.max() // stride)
         stored = self.values[places.clip(min=0)]
         stored[np.nonzero(places < stride)] = 0
+        if (tops[ticks.min() :].min(0)[:, runs] >= top.T).all():
+            return stored
         # A value that was popped later may since have been overwritten. Its pop took the top lower than it
         # had been since the run's tick, and put the value into the pop neuron, so it is taken from there.
         is_later = np.arange(len(tops))[:, None, None] > ticks
