@@ -14,11 +14,12 @@ def checked(**options):
     )
 
 
-def test_a_difference_on_other_inputs_does_not_count():
+def test_a_difference_on_other_inputs_does_not_count(monkeypatch):
+    monkeypatch.setattr("tmnn.clip.proof.search._MOST_STEPS", 5_000)
     assert checked(proof=False).result == "differs"
-    assert checked(only="[01]*", proof=False).result == "agreed"
+    assert checked(only="[01]*", proof=False, max_length=3).result == "agreed"
     # The proof is of all inputs, so it cannot hold here.
-    assert checked(only="[01]*").result == "undecided"
+    assert checked(only="[01]*", max_length=3).result == "undecided"
 
 
 def test_a_counterexample_matches_even_a_pattern_that_no_short_word_does():

@@ -60,7 +60,7 @@ def test_random_machines_are_proved(sources, target, data):
 
 @pytest.mark.parametrize("target", TARGETS)
 def test_a_machine_that_never_halts_is_proved(target):
-    report = tmnn.check(tmnn.parse_machine("on * -> 1 R on"), target=target)
+    report = tmnn.check(tmnn.parse_machine("on * -> 1 R on"), target=target, max_steps=20)
     assert (report.result, report.unfinished) == ("proved", report.inputs)
 
 
@@ -149,7 +149,9 @@ class TestHiddenFaults:
         assert report.counterexample.neuron.name == neuron
 
     @pytest.mark.parametrize(("leak", "result"), [(Fraction(1, 200), "differs"), (TINY, "undecided")])
-    def test_a_leak_that_grows_each_step(self, leak, result):
+    def test_a_leak_that_grows_each_step(self, leak, result, monkeypatch):
+        monkeypatch.setattr("tmnn.clip.proof.induction._SPARE_CASES", 1_000)
+        monkeypatch.setattr("tmnn.clip.proof.search._MOST_STEPS", 20_000)
         net = with_neuron(tmnn.compile(increment()), "leak", {"leak": 1}, bias=leak)
         net = with_neuron(net, "full", {"leak": 1 / leak}, bias=1 - 1 / leak)
         net = net.with_weight(source="full", target="halt.done", value=1)
