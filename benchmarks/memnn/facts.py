@@ -5,13 +5,14 @@ import subprocess
 import sys
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import replace
 from pathlib import Path
 from random import Random
 from statistics import mean
 from tempfile import TemporaryDirectory
 from time import process_time
 from unittest.mock import patch
+
+import numpy as np
 
 from benchmarks.memnn.parts import head, row
 from tmnn.memnn import fact_training
@@ -29,14 +30,22 @@ def webquestions(folder: Path) -> int:
     places = _places(facts, range(len(facts)))
     index = _train(facts, training)
     f1, _ = _table(index, places, training, test)
-    unanswered = mean(not index.look_up(words_of(question), "cluster").facts for question, _, _ in test)
+    print(f"\nOf the {len(test)} questions, {_outcomes(index, test)}.")
     # Only a subject that no training question is about can be taken out.
     gone = {subject for _, subject, _ in test} - {subject for _, subject, _ in training}
     index = _train([fact for fact in facts if fact[0] not in gone], training)
-    refused = [not index.look_up(words_of(each[0]), "cluster").facts for each in test if each[1] in gone]
-    print(f"\nNo answer: {unanswered:.1%} of the {len(test)} questions,", end=" ")
-    print(f"and {mean(refused):.1%} of {len(refused)} once their subjects are taken out of the memory.")
+    test = [each for each in test if each[1] in gone]
+    print(f"Of {len(test)} whose subjects are taken out of the memory, {_outcomes(index, test)}.")
     return f1["cluster"] < 0.76
+
+
+def _outcomes(index: Index, test: Rows) -> str:
+    """How many of the questions get no answer, an answer whose subject is called a guess, and any other."""
+    questions = [words_of(question) for question, _, _ in test]
+    found = [(words, index.look_up(words, "cluster").facts) for words in questions]
+    guesses = [bool(index.unmatched(words, facts[0])) for words, facts in found if facts]
+    none, guess = 1 - len(guesses) / len(test), sum(guesses) / len(test)
+    return f"{none:.1%} get no answer, {guess:.1%} a guess, and {1 - none - guess:.1%} a plain answer"
 
 
 def hashing(folder: Path, count: int) -> int:
@@ -86,18 +95,27 @@ def _table(index: Index, places: dict, training: Rows, test: Rows) -> tuple[dict
     head("Word match", "Hash", "F1", "Candidates", "Fewer", "A question")
     results = {name: _measure("yes", index, name, places, test) for name in reversed(HASHES)}
 
-    def without_match(*arguments):
-        batch = with_match(*arguments)
-        return batch._replace(y=batch.y[2:])
+    _rows_without_match(index, places, training, test)
+    return {name: f1 for name, (f1, _) in results.items()}, results["cluster"][1]
+
+
+def _rows_without_match(index: Index, places: dict, training: Rows, test: Rows) -> None:
+    """Train and test again with the embeddings alone. Doubt rests on word match, so it always answers."""
+
+    def batch(*arguments):
+        whole = with_match(*arguments)
+        return whole._replace(y=whole.y[2:])
 
     with_match, pairs = Index.batch, index.facts.pairs
     questions = [FactQuestion(words_of(q), *pairs[:, min(places[s, r])]) for q, s, r in training]
-    with patch.object(Index, "batch", without_match), patch.object(fact_training, "_UNSEEN", 0):
-        # Refusing to answer rests on word match too.
-        plain = replace(train_index(index.facts, questions, seed=0), abstains=False)
+    with (
+        patch.multiple(Index, batch=batch, matched=lambda _, asked, __: np.zeros(len(asked), bool)),
+        patch.multiple("tmnn.memnn.index", _DOUBTS=(0, 0, 0), _LEAST_CONFIDENCE=-np.inf),
+        patch.object(fact_training, "_UNSEEN", 0),
+    ):
+        plain = train_index(index.facts, questions, seed=0)
         for name in reversed(HASHES):
             _measure("no", plain, name, places, test)
-    return {name: f1 for name, (f1, _) in results.items()}, results["cluster"][1]
 
 
 def _measure(label: str, index: Index, name: str, places: dict, test: Rows) -> tuple[float, float]:

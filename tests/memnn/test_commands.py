@@ -224,6 +224,7 @@ def test_an_edited_model_is_refused(cli, samples, edit, message):
         (["ask", "old.npz", "stroy.txt", "Where?"], "cannot read stroy.txt"),
         (["ask", "old.npz", "my stroy.md", "Where?"], "cannot read my stroy.md"),
         (["ask", "old.npz", "1 Joe left.\n\n1 Dan left.", "Where?"], "a second story starts on line 3"),
+        (["ask", "old.npz", "1. Joe left\n1) Dan left", "Where?"], "a second story starts on line 2"),
         (["ask", "old.npz", "", "Where?"], "no statements"),
         (["ask", "old.npz", MILK, "?"], "no words"),
         (["ask", "old.npz", "Joe left. " * 10_001, "Where?"], "limit of 10,000"),

@@ -90,6 +90,36 @@ def test_index_and_lookup(cli, indexed, monkeypatch, name):
 
 
 @pytest.mark.parametrize(
+    ("question", "unmatched"),
+    [
+        ("Kirk Douglas born in", []),
+        ("Douglas born in", ["kirk"]),
+        ("what scares lambs", ["sheep"]),
+        ("Russian capital", ["russia", "russian"]),
+        ("Peru Nebraska capital", ["nebraska"]),
+    ],
+)
+def test_a_subject_that_matches_only_in_part_is_called_a_guess(cli, indexed, question, unmatched):
+    assert cli("memnn", "lookup", indexed, question, "--json").json["unmatched"] == unmatched
+    result = cli("memnn", "lookup", indexed, question)
+    warning = f"is a guess, as these words do not match: {' '.join(unmatched)}"
+    assert (result.code, warning in result.err) == (0, bool(unmatched))
+
+
+def test_a_subject_s_relations_tell_it_from_its_namesake():
+    facts = "Paris Hilton\tborn in\tNew York\nParis France\triver\tSeine\n"
+    index = train_index(*read(FACTS + PEOPLE + facts, QUESTIONS), 0)
+    for question, answer in [("Paris born in", "New York"), ("Paris river", "Seine")]:
+        (fact,) = index.look_up(words_of(question), "word").facts
+        assert index.facts.spelled(fact)[2] == answer
+
+
+def test_a_mistyped_name_is_refused_before_the_facts_are_read(cli):
+    result = cli("memnn", "index", "-", "qeustions", "-o", "m.npz", stdin="no fact")
+    assert (result.code, "cannot read qeustions" in result.err) == (2, True)
+
+
+@pytest.mark.parametrize(
     ("question", "answer"),
     [
         ("what scares lambs", "wolves"),
@@ -144,7 +174,12 @@ def test_an_index_of_format_1_answers_as_it_did_even_where_it_is_wrong(cli, samp
     for line in (samples / "memnn-facts-1.tsv").read_text().splitlines():
         name, question, released = line.split("\t")
         result = cli("memnn", "lookup", samples / "memnn-facts-1.npz", question, "--hash", name, "--json")
-        assert result.json == json.loads(released)
+        assert result.json == json.loads(released) | {"unmatched": result.json["unmatched"]}
+
+
+def test_an_index_of_format_1_calls_the_nearest_subject_a_guess(cli, samples):
+    result = cli("memnn", "lookup", samples / "memnn-facts-1.npz", "what do cats eat")
+    assert "`Sheep` is a guess, as these words do not match: sheep" in result.err
 
 
 @pytest.mark.parametrize(

@@ -35,6 +35,7 @@ def test_supports_count_statements():
         ("3 1", "3, 1"),
         ("3 Joe", "3\tJoe"),
         ("Joe ", "Joe\xa0"),
+        ("4 Where is the tea?\thome\t3 1", '"4 Where is the ""tea""?"\t"home"\t"3,1"'),
     ],
 )
 def test_a_file_as_people_save_it(old, new):

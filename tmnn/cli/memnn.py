@@ -18,7 +18,7 @@ from tmnn.memnn.fact_training import train_index
 from tmnn.memnn.facts import FactReader
 from tmnn.memnn.index import HASHES, load_index, save_index
 from tmnn.memnn.model import ask, load_model, save_model
-from tmnn.memnn.stories import parse_stories, questions_of
+from tmnn.memnn.stories import parse_stories, questions_of, vocabulary_of
 from tmnn.memnn.text import sentence
 from tmnn.memnn.training import Settings, train
 from tmnn.memnn.world import World
@@ -125,7 +125,7 @@ def evaluate_command(model_path: str, path: str, as_json: bool) -> None:
     """Count a model's right answers on stories in bAbI's format."""
     model = load_model(model_path)
     stories = parse_stories(*_file(path, limits.STORY_BYTES))
-    _warn_of_unseen(model.unseen_words(stories))
+    _warn_of_unseen(model.dictionary.unseen(vocabulary_of(stories)))
     _warn_of_unseen([quoted(answer) for answer in model.unseen_answers(stories)], "answer")
     correct, questions = model.correct(stories), len(questions_of(stories))
     if as_json:
@@ -219,15 +219,19 @@ def lookup_command(model_path: str, questions: tuple[str, ...], hashing: str, as
     asked = [sentence(question, "question") for question in questions]
     index, code = load_index(model_path), Exit.OK
     for question, words in zip(questions, asked, strict=True):
-        _warn_of_unseen(index.vocabulary.unseen(words))
+        _warn_of_unseen(index.vocabulary.dictionary.unseen(words))
         found = index.look_up(words, hashing)
         facts = [index.facts.spelled(fact) for fact in found.facts]
+        if unmatched := index.unmatched(words, found.facts[0]) if facts else []:
+            subject = quoted(facts[0][0])
+            warn(f"the subject {subject} is a guess, as these words do not match: {listed(unmatched)}")
         if as_json:
-            say_json({"question": question, "facts": facts, "candidates": found.candidates})
+            row = {"question": question, "facts": facts, "candidates": found.candidates}
+            say_json(row | {"unmatched": unmatched})
         else:
             for fact in facts:
                 say(" | ".join(fact))
             scored = f"scored {found.candidates:,} of {counted(len(index.facts.text.lengths), 'fact')}"
-            note(scored if facts else f"no answer: {scored}")
+            note(scored if facts else f"no answer: the memory seems to lack it; {scored}")
         code = code if facts else Exit.NO_ANSWER
     return code

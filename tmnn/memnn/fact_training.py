@@ -23,6 +23,7 @@ _EPOCHS = 10
 _LEAST_UPDATES = 1200
 _LEAST_QUESTIONS = 200
 _RIVALS = 16
+_OTHERS = 16, 48  # how many other questions' subjects, and relations, are rivals too
 _HIDDEN = 0.15  # the share of examples whose subject is hidden, so that "no subject" is right
 _UNSEEN = 0.5  # the share in which subjects have only their word match, as if they were never asked about
 _STEMS_IN_A_CLUSTER = 1.5
@@ -79,8 +80,8 @@ def _examples(
     relations_of = grouped(relations, subjects, 0)
 
     @cache
-    def example(number: int) -> tuple[Array, bool, Array]:
-        """The question's forms, whether they match its subject, and its choices for each field.
+    def example(number: int) -> tuple[tuple[Array, Array], bool, Array]:
+        """The question's forms for each field, whether they match its subject, and each field's choices.
 
         The hardest rivals are the subjects most like the question, and its own subject's other relations.
         """
@@ -95,20 +96,22 @@ def _examples(
         rivals = near[np.argsort(-likeness)], random.permutation(np.unique(relations_of[[subject]].items))
         for row, some in zip(choices, rivals, strict=True):
             row[2 : 2 + len(some)] = some[:_RIVALS]
-        return asked, any(index.matched(asked, subject)), choices
+        matched = index.matched(asked, subject)
+        # A relation is picked without the subject's name.
+        return (asked, asked[~matched]), any(matched), choices
 
     for field in cycle((SUBJECT, RELATION)):
         asked, matched, both = zip(*map(example, random.integers(len(questions), size=_BATCH)), strict=True)
         # `both` has each question's choices for both fields, and `own` those for this field.
         own = np.array(both)[:, field]
-        choices = np.hstack([own, np.tile(own[:_RIVALS, 1], (_BATCH, 1))])  # others' answers are rivals too
+        choices = np.hstack([own, np.tile(own[: _OTHERS[field], 1], (_BATCH, 1))])
         # Both masks are all False for relations. A `hidden` question may not pick its right subject.
         hidden, unseen = random.random((2, _BATCH)) < np.multiply([[_HIDDEN], [_UNSEEN]], field == SUBJECT)
         # A rival that equals the right choice is ruled out.
         allowed = choices != choices[:, 1:2]
         allowed[:, 0], allowed[:, 1] = field == SUBJECT, ~hidden
-        bags = index.facts.bags[field][choices.ravel()]
-        yield index.batch(asked, field, bags, allowed, ~(unseen & matched)), 1 - hidden
+        contexts, bags = [each[field] for each in asked], index.facts.bags[field][choices.ravel()]
+        yield index.batch(contexts, field, bags, allowed, ~(unseen & matched)), 1 - hidden
 
 
 def _clusters(index: Index, count: int | None, random: Generator, progress: Callable[[str], None]) -> Array:

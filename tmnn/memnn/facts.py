@@ -1,6 +1,5 @@
 """Facts, each a subject, a relation and an object, and questions about them. Tabs go between fields."""
 
-import re
 from array import array
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
@@ -83,15 +82,17 @@ class FactReader:
                 raise TmnnError("no fact has this subject and this relation", "spell them as the facts do")
             questions.append(FactQuestion(sentence(question, "question"), subject, relation))
 
+        # The questions are fetched first, so that a mistyped name does not wait for millions of facts.
+        asked, label = list(questions_file[0]), questions_file[1]
         read_lines(*facts_file, lambda line: self.add(_fields(line, _FIELDS)))
         if not self._lengths:
             raise TmnnError(f"{facts_file[1]} has no facts", _form(_FIELDS))
         facts = self.facts()
         codes = np.sort(facts.pairs[SUBJECT].astype(np.int64) << 32 | facts.pairs[RELATION])
         questions: list[FactQuestion] = []
-        read_lines(*questions_file, read_question)
+        read_lines(asked, label, read_question)
         if not questions:
-            raise TmnnError(f"{questions_file[1]} has no questions", _form(_QUESTION_FIELDS))
+            raise TmnnError(f"{label} has no questions", _form(_QUESTION_FIELDS))
         self._bags.clear()  # The cache keeps this reader alive, and these may hold gigabytes.
         return facts, questions
 
@@ -101,14 +102,9 @@ def _fields(line: str, names: tuple[str, ...]) -> list[str]:
     fields = line.split("\t")
     if len(fields) != len(names):
         raise TmnnError(f"expected {len(names)} fields, not {len(fields)}", _form(names))
-    return list(map(_unquoted, fields)) if '"' in line else fields
-
-
-def _unquoted(field: str) -> str:
-    """Undoes a spreadsheet's quotes. `csv` would also drop those of a field like `"Heroes" album`."""
-    quoted = re.fullmatch(r'"((?:[^"]|"")++)"', field)
-    return quoted[1].replace('""', '"') if quoted else field
+    return fields
 
 
 def _form(names: tuple[str, ...]) -> str:
+    """The hint for a file whose lines should have these fields."""
     return f"a line has {', '.join(names)}, with tabs between"

@@ -1,6 +1,6 @@
 """In a large memory O (see `model`) takes one hop, and the fact's object is the answer, so R learns nothing.
 
-A fact's score is its subject's plus its relation's. Each of those is a choice y (see `ranking`), and the
+A fact's subject and its relation are scored apart. Each of those is a choice y (see `ranking`), and the
 question is x. A word's forms are itself and its first 3, 4 and 5 letters, so `Russian` is much like `Russia`.
 
     Φ(x)  the forms of the question's words, how many words there are of each kind, and a constant
@@ -8,8 +8,8 @@ question is x. A word's forms are itself and its first 3, 4 and 5 letters, so `R
 
 The second half of Φ(y) is word match. It finds subjects that no training question named. A word's kind says
 how likely it is to be a name. It depends on the word's spread: the number of different subjects that training
-questions asked about with this word, although it is not in them. One more choice, "no subject", wins
-if the memory lacks the one asked about.
+questions asked about with this word, although it is not in them. One more choice, "no subject", learns
+to win if the memory lacks the one asked about. An answer's confidence starts from its margin over that.
 
 Hashing saves time. Each word has a bucket with the facts whose subject has it, and a question is scored only
 against the buckets of its own words, or of all the words in their clusters.
@@ -27,20 +27,22 @@ from tmnn.diagnostics import TmnnError
 from tmnn.memnn.facts import RELATION, SUBJECT, FactReader, Facts
 from tmnn.memnn.model import distinct_texts
 from tmnn.memnn.ranking import ChoiceBatch, Features, Scores, from_linear
-from tmnn.memnn.text import Array, Dictionary, Lists, Words, grouped
+from tmnn.memnn.text import Array, Dictionary, Lists, Words, grouped, words_of
 from tmnn.model.archives import ModelFile, open_checkpoint, pack_checkpoint
 from tmnn.model.files import StrPath, write_file
 
 HASHES = ("none", "word", "cluster")
 WORD, STEM = 0, 2  # among a word's forms; its stem is its first 4 letters
-_FORMS = 4
+_FORMS = 4  # how many a word has
 COMMON = 20  # the spread from which a word, such as `what`, is taken to say nothing of the subject
-_SELDOM = 4  # the spread below which a word is enough to name a subject
 # The bounds between kinds. A word with a spread of 2 or more goes by that, and any other by the size of its
 # bucket over the median's.
 _SPREADS, _BUCKET_SIZES = (2, 4, 10, 30), (0.001, 0.5, 1.5, 4, 10)
 _KINDS = 1 + len(_BUCKET_SIZES) + len(_SPREADS)
-_BENEFIT = 1.5  # of the doubt: by how much "no subject" must win
+_SHORTLIST = 3  # how many of the best subjects have their relations scored
+# Cross-validation on real questions chose these, to weigh missed answers against wrong ones.
+_RELATION_WEIGHT, _LEAST_CONFIDENCE = 0.7, -8
+_DOUBTS = 4, 4, 8  # no word matches; another name is left over; it stands for a word of the subject
 # The last rows of U, counted from its end.
 _NO_SUBJECT, _CONSTANT, _KIND = -1, -2, -2 - _KINDS
 _MATCH = _KIND - 2 * (_FORMS + 1) * (_KINDS + 1)
@@ -51,21 +53,20 @@ class WordForms:
 
     def __init__(self, words: Words) -> None:
         """Row 0 of `forms` is for unseen words. After the rows for all forms, U has -`_MATCH` more."""
-        self.words, self._dictionary = words, Dictionary(words)
-        self.forms = np.array([[0] * _FORMS, *(self._dictionary.bag(_forms(word)) for word in words)])
-        self.rows = self._dictionary.size - _MATCH  # of U
+        self.words, self.dictionary = words, Dictionary(words)
+        self.forms = np.array([[0] * _FORMS, *(self.dictionary.bag(_forms(word)) for word in words)])
+        self.rows = self.dictionary.size - _MATCH  # of U
 
     def asked(self, question: Words) -> Array:
         """A row of forms for each distinct word, with 0 for those never seen."""
-        numbers = self._dictionary.numbers
-        return np.array([[numbers.get(form, 0) for form in _forms(word)] for word in dict.fromkeys(question)])
-
-    def unseen(self, question: Words) -> list[str]:
-        return [word for word in dict.fromkeys(question) if word not in self._dictionary.numbers]
+        return np.array([self.dictionary.find(_forms(word)) for word in dict.fromkeys(question)])
 
 
 def _forms(word: str) -> list[str]:
-    """Numbers and codes that begin alike have nothing in common, so those are not cut short."""
+    """A word, and its first 3, 4 and 5 letters.
+
+    Numbers and codes that begin alike have nothing in common, so those are not cut short.
+    """
     return [word, *(f"{word if any(map(str.isdigit, word)) else word[:end]}-{end}" for end in (3, 4, 5))]
 
 
@@ -78,6 +79,8 @@ class Found(NamedTuple):
 
 @dataclass(frozen=True)
 class Index:
+    """The facts, with all that was learned or prepared to search them."""
+
     facts: Facts
     vocabulary: WordForms
     u: Array
@@ -87,25 +90,71 @@ class Index:
     abstains: bool = True  # whether it has learned "no subject"
 
     def look_up(self, question: Words, hashing: str) -> Found:
-        """The best fact, with all others of its subject and relation. No facts if "no subject" wins.
+        """The facts that have the best subject and relation, or none if the model doubts them too much.
 
         Unless `hashing` is "none", only the facts in the question's buckets are scored.
         """
         asked, pairs = self.vocabulary.asked(question), self.facts.pairs
+        subjects = np.arange(len(self.facts.bags[SUBJECT].lengths))
         if hashing != "none":
-            candidates = np.sort(self.in_buckets(asked, hashing))
-            # This drops the repeats of a fact that is in several buckets.
-            candidates = candidates[np.diff(candidates, prepend=-1) > 0]
+            candidates = np.unique(self.in_buckets(asked, hashing))
             pairs = pairs[:, candidates]
+            subjects = np.unique(pairs[SUBJECT])
         # There is no answer if there is no candidate, or if the index knows none of the question's words.
         if not pairs.size or not asked[:, STEM if self.abstains else WORD].any():
             return Found([], pairs.shape[1])
-        subjects, relations = (self._scores(asked, field, pairs[field]) for field in (SUBJECT, RELATION))
-        top = (subjects + relations).argmax()
-        if self.abstains and not self._is_about(asked, pairs[SUBJECT, top], subjects[top]):
+        best = self._best(asked, subjects, pairs) if self.abstains else self._nearest(asked, pairs)
+        confidence, subject, relation = best
+        if confidence < _LEAST_CONFIDENCE:
             return Found([], pairs.shape[1])
-        (found,) = np.nonzero(np.logical_and(*(pairs == pairs[:, top, None])))
+        (found,) = np.nonzero((pairs[SUBJECT] == subject) & (pairs[RELATION] == relation))
         return Found((found if hashing == "none" else candidates[found]).tolist(), pairs.shape[1])
+
+    def _best(self, asked: Array, subjects: Array, pairs: Array) -> tuple[float, int, int]:
+        """The greatest confidence among the best few subjects, with that subject and its best relation.
+
+        A subject is less likely to be meant if none of its relations suits the question.
+        """
+        scores, answers = self._scores(asked, SUBJECT, subjects), []
+        every_relation = np.arange(len(self.facts.bags[RELATION].lengths))
+        for at in np.argpartition(-scores, min(_SHORTLIST, len(scores) - 1))[:_SHORTLIST]:
+            subject = subjects[at]
+            # The subject's name says nothing of the relation, so it is left out of the question.
+            by_relation = self._scores(asked[~self.matched(asked, subject)], RELATION, every_relation)
+            own = pairs[RELATION, pairs[SUBJECT] == subject]
+            relation = own[by_relation[own].argmax()]
+            log_chance = by_relation[relation] - np.logaddexp.reduce(by_relation)
+            confidence = scores[at] + _RELATION_WEIGHT * log_chance - self._doubt(asked, subject)
+            answers.append((confidence, subject, relation))
+        return max(answers)
+
+    def _doubt(self, asked: Array, subject: int) -> float:
+        """Add up the signs that another subject is meant. A word with no spread may be a name."""
+        matched = self.matched(asked, subject)
+        other_names = (self.spread[asked[:, WORD]] == 0) & ~matched
+        # Another name may stand for a missing word, as in `Kirk Hammett` for `Kirk Douglas`. It would be
+        # beside a word that matches, or anywhere if none does.
+        beside = np.convolve(matched, [1, 0, 1])[1:-1] if matched.any() else True
+        replaced = matched.sum() < self.facts.bags[SUBJECT].lengths[subject] and (other_names * beside).any()
+        return float(np.dot(_DOUBTS, [not matched.any(), other_names.any(), replaced]))
+
+    def _nearest(self, asked: Array, pairs: Array) -> tuple[float, int, int]:
+        """As `_best`, for format 1. That scores a fact as a whole, and never doubts the best."""
+        subjects, relations = (self._scores(asked, field, pairs[field]) for field in (SUBJECT, RELATION))
+        subject, relation = pairs[:, (subjects + relations).argmax()]
+        return np.inf, subject, relation
+
+    def unmatched(self, question: Words, fact: int) -> list[str]:
+        """The words that make the fact's subject a guess.
+
+        They are the subject's words that the question lacks, and the question's that may be names but are in
+        neither the subject nor the relation.
+        """
+        subject, relation, _ = map(words_of, self.facts.spelled(fact))
+        spreads = self.spread[self.vocabulary.asked(question)[:, WORD]]
+        names = [word for word, spread in zip(dict.fromkeys(question), spreads, strict=True) if not spread]
+        missing = [word for word in dict.fromkeys(subject) if word not in question]
+        return missing + [word for word in names if word not in subject + relation]
 
     def in_buckets(self, asked: Array, hashing: str) -> Array:
         """The facts in the question's buckets, once for each bucket.
@@ -117,11 +166,15 @@ class Index:
         if hashing == "cluster":
             # Each word that is not common brings in all the words in the clusters of its forms.
             clusters = self.clusters[asked[self.spread[words] < COMMON]]
-            words = np.union1d(words, self._members[np.unique(clusters[clusters > 0])].items)
+            members = np.isin(self.clusters[: len(self.spread)], clusters[clusters > 0])
+            words = np.union1d(words, np.flatnonzero(members))
         return self.buckets[words].items
 
     def _scores(self, asked: Array, field: int, wanted: Array) -> Array:
-        """By how much these subjects, or relations, beat "no subject". A bag's score is its words' sum."""
+        """The scores of the `wanted` subjects, or relations, less that of "no subject".
+
+        `field` says which of the two they are. Each is a bag of words, whose score is the sum of its words'.
+        """
         size, bags = len(self.spread), self.facts.bags[field]
         # Every word is scored once, as a choice of its own. Choice 0 is "no subject".
         each_word = Lists(np.arange(size), np.ones(size, int))
@@ -135,23 +188,6 @@ class Index:
         """Which of the question's words share a stem with the subject."""
         stems = self.vocabulary.forms[self.facts.bags[SUBJECT][[subject]].items, STEM]
         return np.asarray((asked[:, STEM, None] == stems).any(axis=1))
-
-    def _is_about(self, asked: Array, subject: int, score: float) -> bool:
-        """Whether the question is about this subject, which beats "no subject" by `score`.
-
-        A word's spread counts the subjects that training questions asked about with it, although it is not in
-        them. A word with a spread of 0 is taken for a name. `asked` has a row for each word of the question.
-        """
-        matched, spread = self.matched(asked, subject), self.spread[asked[:, WORD]]
-        words, other_names = self.facts.bags[SUBJECT][[subject]].items, (spread == 0) & ~matched
-        # Another name may stand for a missing word, as in `Kirk Hammett` for `Kirk Douglas`. It would be
-        # beside a word that matches, or anywhere if none does.
-        beside = np.convolve(matched, [1, 0, 1])[1:-1] if matched.any() else True
-        if matched.sum() < len(words) and (other_names * beside).any():
-            return False
-        # A part of the subject will do, as `Napoleon` for `Napoleon I of France`, if nothing else is named.
-        is_named = np.isin(asked[spread < _SELDOM, WORD], words).any() and not other_names.any()
-        return bool(is_named or score > -_BENEFIT)
 
     def batch(
         self, questions: Sequence[Array], field: int, choices: Lists, allowed: Array, seen: Array
@@ -174,12 +210,9 @@ class Index:
         choice, word = choices.owners[is_a_bag], choices.items[is_a_bag]
         forms, chooser = self.vocabulary.forms[word], choice // allowed.shape[1]
         matches = has[chooser[:, None], forms].sum(axis=1)
-        # For each field and number of matching forms, U has a row for each kind, and then one for any
-        # kind.
+        # For each field and number of matching forms, U has a row for each kind, and one for any kind.
         match = _MATCH + (field * (_FORMS + 1) + matches) * (_KINDS + 1)
-        # A word that was only ever a name says nothing of the relation.
-        heeded = (field == SUBJECT) | (self.spread[asked[:, WORD]] > 0) | (asked[:, WORD] == 0)
-        x: Features = [(asker, form, heeded & (form > 0)) for form in asked.T]
+        x: Features = [(asker, form, form > 0) for form in asked.T]
         x += [(asker, _KIND + self._kinds[asked[:, WORD]], 1), (each, _CONSTANT, 1)]
         y: Features = [(choice, match + self._kinds[word], 1), (choice, match + _KINDS, 1)]
         y += [(each * allowed.shape[1], _NO_SUBJECT, 1), *((choice, form, seen[chooser]) for form in forms.T)]
@@ -192,12 +225,6 @@ class Index:
         by_size = np.digitize(sizes / np.median(sizes[sizes > 0]), _BUCKET_SIZES)
         by_spread = np.digitize(self.spread, _SPREADS)
         return np.where(by_spread, len(_BUCKET_SIZES) + by_spread, by_size)
-
-    @cached_property
-    def _members(self) -> Lists:
-        """The words of each cluster."""
-        words = np.arange(len(self.spread))
-        return grouped(words, self.clusters[words], len(self.clusters))
 
 
 def fill_buckets(facts: Facts, spread: Array, fields: Sequence[int] = (SUBJECT,)) -> Lists:

@@ -11,7 +11,6 @@ R  picks the best answer for the question and its supports, or none
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -50,7 +49,9 @@ class Reply(NamedTuple):
 
 @dataclass(frozen=True)
 class MemoryNetwork:
-    words: Words
+    """A trained model. `answers` are all that it can give, as its training file spelled them."""
+
+    dictionary: Dictionary
     answers: tuple[str, ...]
     adaptive: bool  # whether the number of hops varies with the question
     time: bool  # whether O is told the order in which the memories were written
@@ -64,8 +65,10 @@ class MemoryNetwork:
 
         The questions go through O and R in batches. Both count their choices from 1, as 0 is NOTHING.
         """
-        memory = generalise([self.input(story) for story in stories], Dictionary(self.words))
-        answers, spellings = answer_bags(self.answers, Dictionary(self.words)), (None, *self.answers)
+        # Unseen words get numbers too, so that they can match. A copy keeps those out of the model.
+        dictionary = Dictionary(self.dictionary.numbers)
+        memory = generalise([self.input(story) for story in stories], dictionary)
+        answers, spellings = answer_bags(self.answers, dictionary), (None, *self.answers)
         for start in range(0, len(memory), _BATCH):
             batch = memory[np.arange(start, min(start + _BATCH, len(memory)))]
             picks = self.output(batch)
@@ -109,10 +112,7 @@ class MemoryNetwork:
 
     def cuts(self, stream: Words) -> Iterator[tuple[int, int]]:
         """Where each statement of a stream of words starts and ends."""
-        return statement_cuts(self.segmenter, [self._numbers.get(word, 0) for word in stream])
-
-    def unseen_words(self, stories: Sequence[Story]) -> list[str]:
-        return [word for word in vocabulary_of(stories) if word not in self._numbers]
+        return statement_cuts(self.segmenter, self.dictionary.find(stream))
 
     def unseen_answers(self, stories: Sequence[Story]) -> list[str]:
         """The stories' answers that it cannot give."""
@@ -124,10 +124,6 @@ class MemoryNetwork:
         """How many of the questions it answers as the stories do."""
         replies = zip(self.reply(stories), questions_of(stories), strict=True)
         return sum(answer_key(reply.answer or "") == answer_key(asked.answer) for reply, asked in replies)
-
-    @cached_property
-    def _numbers(self) -> dict[str, int]:
-        return Dictionary(self.words).numbers
 
 
 def generalise(
@@ -155,7 +151,7 @@ def answer_bags(answers: Iterable[str], dictionary: Dictionary) -> Lists:
     return zoned([(), *((*words_of(answer), answer_key(answer)) for answer in answers)], dictionary)
 
 
-_NUMBERED = re.compile(r"\d+[.)]?\s+(.*)")
+_NUMBERED = re.compile(r"(?P<number>\d+)[.)]?\s+(?P<text>.*)")
 _QUESTION = re.compile(r"(?<![^.!。?？\n])[^.!。?？\n]*[?？]")  # from the start of its sentence or its line
 
 
@@ -178,7 +174,7 @@ def ask(model: MemoryNetwork, text: str, question: str) -> Answer:
     story = Story([StoryStatement(words_of(each)) for each in told], [Question(asked, len(told))])
     (reply,) = model.reply([story])
     supports = {slot + 1: told[slot] for slot in reply.supports}
-    return Answer(reply.answer, supports, model.unseen_words([story]))
+    return Answer(reply.answer, supports, model.dictionary.unseen(vocabulary_of([story])))
 
 
 def _statements(model: MemoryNetwork, text: str) -> Iterator[str]:
@@ -194,15 +190,13 @@ def _statements(model: MemoryNetwork, text: str) -> Iterator[str]:
 def _without_questions(text: str) -> str:
     """Only the statements, and without their numbers if the story is in bAbI's format."""
     lines = [line.strip() for line in split_lines(text)]
-    numbered = [_NUMBERED.fullmatch(line) for line in lines if line]
-    if not all(numbered):
+    numbered = {at: match for at, line in enumerate(lines, 1) if (match := _NUMBERED.fullmatch(line))}
+    if len(numbered) < sum(map(bool, lines)):
         return _QUESTION.sub(" ", "\n".join(lines))
-    # A story starts at each line that has the number 1.
-    starts = [at for at, line in enumerate(lines, 1) if re.match(r"1\s", line)]
+    starts = [at for at, line in numbered.items() if line["number"] == "1"]
     if len(starts) > 1:
         raise TmnnError(f"a second story starts on line {starts[1]:,}", "give one story; `eval` takes many")
-    # Group 1 of each match is the line without its number.
-    return "\n".join(line[1] for line in numbered if line and not is_question(line[1]))
+    return "\n".join(line["text"] for line in numbered.values() if not is_question(line["text"]))
 
 
 _MODEL, _FORMAT = "memnn", 2
@@ -211,7 +205,7 @@ _MODEL, _FORMAT = "memnn", 2
 def save_model(model: MemoryNetwork, path: StrPath) -> None:
     """Write a checkpoint, whose layout is in docs/files.md."""
     meta = {
-        "words": model.words,
+        "words": list(model.dictionary.numbers),
         "answers": model.answers,
         "hops": model.u_o.hops,
         "stop": "learned" if model.adaptive else "fixed",
@@ -240,7 +234,7 @@ def load_model(path: StrPath) -> MemoryNetwork:
         adaptive = file.meta["stop"].choice("learned", "fixed") == "learned"
         time = file.meta["time"].choice("relative", "none") == "relative"
         segmenter = file.array("segmenter", ROLES, size)
-        return MemoryNetwork(words, answers, adaptive, time, segmenter, u_o, u_r, abstains=not is_old)
+        return MemoryNetwork(dictionary, answers, adaptive, time, segmenter, u_o, u_r, abstains=not is_old)
 
 
 def distinct_texts(meta: Meta) -> Words:

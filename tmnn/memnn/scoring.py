@@ -36,6 +36,8 @@ NOTHING = 0
 
 
 class Flag(IntEnum):
+    """The features of a choice that do not depend on its words."""
+
     AFTER_THE_LAST_SUPPORT, PICKED_ALREADY, IS_NOTHING, NEWER_THAN_THE_RIVAL = range(4)
 
 
@@ -180,6 +182,7 @@ class StoryMemory:
         return len(self.start)
 
     def __getitem__(self, some: Array) -> "StoryMemory":
+        """The same statements, with only these questions."""
         return replace(self, questions=self.questions[some], start=self.start[some], heard=self.heard[some])
 
     def context(self, picks: Array) -> Context:

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from tmnn import limits
@@ -30,10 +29,9 @@ class Question(NamedTuple):
     supports: tuple[int, ...] = ()
 
 
-@dataclass
-class Story:
-    statements: list[StoryStatement] = field(default_factory=list)
-    questions: list[Question] = field(default_factory=list)
+class Story(NamedTuple):
+    statements: list[StoryStatement]
+    questions: list[Question]
 
 
 def questions_of(stories: Sequence[Story]) -> list[Question]:
@@ -66,7 +64,7 @@ class _StoryReader:
     """Collects stories line by line. `slots` maps a line's number to its statement in the present story."""
 
     def __init__(self) -> None:
-        self.stories = [Story()]
+        self.stories = [Story([], [])]
         self.last_number = 0
         self.slots: dict[int, int] = {}
 
@@ -78,7 +76,7 @@ class _StoryReader:
         number, text = int(numbered[1]), numbered[2]
         previous, self.last_number = self.last_number, number
         if number == 1:
-            self.stories.append(Story())
+            self.stories.append(Story([], []))
             self.slots = {}
         elif number <= previous:
             raise TmnnError(f"the number {number} follows {previous}", "numbers rise; 1 starts a new story")

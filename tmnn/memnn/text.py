@@ -45,6 +45,7 @@ def answer_key(answer: str) -> str:
 
 
 def _folded(text: str) -> Words:
+    """Split at spaces, with one spelling for each letter whatever its case or its encoding of accents."""
     return tuple(unicodedata.normalize("NFC", text.casefold()).split())
 
 
@@ -74,6 +75,7 @@ class Lists:
 
     @cached_property
     def starts(self) -> Array:
+        """Where in `items` each list begins."""
         return np.asarray(self.lengths.cumsum() - self.lengths)
 
     @property
@@ -95,20 +97,40 @@ class Dictionary:
 
     @property
     def size(self) -> int:
+        """One more than the highest number."""
         return len(self.numbers) + 1
+
+    def find(self, words: Iterable[str]) -> list[int]:
+        """The words' numbers, with 0 for each that it lacks."""
+        return [self.numbers.get(word, 0) for word in words]
+
+    def unseen(self, words: Iterable[str]) -> list[str]:
+        """The distinct words that it lacks."""
+        return [word for word in dict.fromkeys(words) if word not in self.numbers]
 
     def bag(self, words: Iterable[str]) -> list[int]:
         """The numbers of the distinct words, in order. A new word gets the next number."""
         return [self.numbers.setdefault(word, self.size) for word in dict.fromkeys(words)]
 
 
+# `csv` would also drop the quotes of a field like `"Heroes" album`.
+_QUOTED_FIELD = re.compile(r'(?<![^\t])"((?:[^"\t]|"")++)"(?![^\t])')
+
+
+def _unquoted(field: re.Match[str]) -> str:
+    return field[1].replace('""', '"')
+
+
 def read_lines(lines: Iterable[str], path: str, read: Callable[[str], None]) -> None:
-    """Pass each line that is not blank to `read`, and report what it raises with the line's number."""
+    """Pass each line that is not blank to `read`, and report what it raises with the line's number.
+
+    The line comes without the spaces at its ends, and without a spreadsheet's quotes around its fields.
+    """
     faults = []
     for number, line in enumerate(lines, 1):
         try:
-            if line.strip():
-                read(line.strip())
+            if text := line.strip():
+                read(_QUOTED_FIELD.sub(_unquoted, text) if '"' in text else text)
         except TmnnError as error:
             (fault,) = error.diagnostics
             faults.append(Diagnostic(fault.message, Span(path, number, 1, len(line), line), fault.hint))

@@ -43,7 +43,7 @@ def train(stories: Sequence[Story], settings: Settings) -> MemoryNetwork:
     numbers = {key: number for number, key in enumerate(spellings, 1)}
     answers = np.array([numbers[answer_key(question.answer)] for question in questions])
     told = (statement.words for story in stories for statement in story.statements)
-    statements = (tuple(dictionary.numbers[word] for word in words) for words in told)
+    statements = (tuple(dictionary.find(words)) for words in told)
     hops = picks.shape[1]
     shape = block_starts(memory.size, hops)["end"], _DIMENSION
     u_o = Scorer(random.normal(0, _INITIAL_DEVIATION, shape).astype(np.float32), memory.size, hops)
@@ -51,7 +51,7 @@ def train(stories: Sequence[Story], settings: Settings) -> MemoryNetwork:
     fit(u_o.u, _hops(u_o, memory, picks, settings.time, random), settings.updates, _RATE)
     fit(u_r.u, _answers(u_r, memory, picks, answers, bags, random), settings.updates, _RATE)
     return MemoryNetwork(
-        words=tuple(dictionary.numbers),
+        dictionary=dictionary,
         answers=tuple(spellings.values()),
         adaptive=settings.hops is None,
         time=settings.time,

@@ -22,6 +22,8 @@ _STATEMENTS_PER_QUESTION = (3, 2, 2) * 5
 
 @dataclass(frozen=True)
 class World:
+    """The settings of a simulation. Without `objects`, people only walk."""
+
     objects: bool = True
     difficulty: int = 5  # a question is about one of the last so many events
     before: bool = True  # whether to ask where someone was before a room
@@ -50,6 +52,8 @@ class World:
 
 
 class _Event(NamedTuple):
+    """What the statement on this line of a story says."""
+
     line: int
     person: str
     verb: str
@@ -99,4 +103,5 @@ class _Simulation:
             yield f"Where was {topic.person} before the {topic.noun}?", [moves[visit], moves[visit - 1]]
 
     def _moves(self, person: str) -> list[_Event]:
+        """The events in which this person went to a room, oldest first."""
         return [event for event in self.events if event.person == person and event.verb == "go"]
