@@ -1,8 +1,9 @@
 """Writing a machine in another format."""
 
+from pkgutil import resolve_name
+
 from tmnn.api.targets import require_machine
 from tmnn.diagnostics import TmnnError, quoted
-from tmnn.extras import function
 from tmnn.machine.detection import WRITABLE
 from tmnn.machine.foreign.common import LOST_TAPES, Conversion
 from tmnn.machine.pda import Pda
@@ -24,7 +25,7 @@ def convert(machine: Machine | Pda, to: str, *, symbols: str = "") -> Conversion
         machine = to_pda(machine)
     elif not isinstance(machine, Machine):
         raise TmnnError(f"{to} cannot express a pushdown automaton", "tmnn writes only Turing machines in it")
-    written: Conversion | str = function(f"{WRITABLE[to].module}:write_{to}")(machine)
+    written: Conversion | str = resolve_name(f"{WRITABLE[to].module}:write_{to}")(machine)
     if isinstance(written, Conversion):
         return written
     # Our own languages have room for everything else.

@@ -2,13 +2,14 @@
 
 from collections.abc import Callable, Mapping
 from pathlib import Path
+from pkgutil import resolve_name
 from typing import Any
 
 from tmnn.api.runner import MAX_STEPS, Runner, require_count
 from tmnn.api.targets import TRAINED, Build, Subject
 from tmnn.clip.model import Network
 from tmnn.diagnostics import TmnnError, one_of, quoted
-from tmnn.extras import function, needs_extra
+from tmnn.extras import needs_extra
 from tmnn.model.files import StrPath, write_file
 from tmnn.model.inputs import Input
 from tmnn.model.model import Attending, Model
@@ -93,10 +94,10 @@ def plot(
     if format == "dot":
         picture = write_dot(shown).encode()
     elif format == "tex":
-        function(f"tmnn.show.plots.{_TIKZ_DRAWERS[kind]}")(pen := tikz.TikzPen(frame), shown)
+        resolve_name(f"tmnn.show.plots.{_TIKZ_DRAWERS[kind]}")(pen := tikz.TikzPen(frame), shown)
         picture = pen.file()
     else:
-        draw = function(f"tmnn.show.plots.{_DRAWERS[kind]}")
+        draw = resolve_name(f"tmnn.show.plots.{_DRAWERS[kind]}")
         picture = style.render(lambda sheet: draw(sheet, shown), format, frame)
     return picture if path is None else write_file(path, picture)
 

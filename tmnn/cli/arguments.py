@@ -20,6 +20,7 @@ from tmnn.model.inputs import Input
 
 T = TypeVar("T")
 F = TypeVar("F", bound=Callable[..., object])
+Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
 
 _MOST_DIGITS = 4_000
 
@@ -120,11 +121,10 @@ ablate_option = click.option(
 direct_option = click.option("--direct", is_flag=True, help="Run the machine itself, with no net.")
 
 
-def target_options(
-    *, listed: bool = False, own: bool = True
-) -> Callable[[Callable[..., T]], Callable[..., T]]:
-    """`--target` and, if `own`, the targets' own options. The command gets all of them as one `build`.
+def machine_options(*, listed: bool = False, own: bool = True) -> Decorator:
+    """How a machine becomes a net: `reading_options`, `--target` and, if `own`, the targets' own options.
 
+    The command gets the target and its options as one `build`.
     Only the help of the command that has them `listed` says what each target is.
     """
     options = [(target.name, option) for target in TARGETS.values() for option in target.options if own]
@@ -133,6 +133,7 @@ def target_options(
     def decorate(command: Callable[..., T]) -> Callable[..., T]:
         """Wrap the command so that it gets a `build`, and declare the options on the wrapper."""
 
+        @reading_options
         @wraps(command)
         def with_build(target: str | None, **others: Any) -> T:
             values = {name: value for name in names if (value := others.pop(name)) is not None}

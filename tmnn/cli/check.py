@@ -65,7 +65,7 @@ class _Checker:
 
 @click.command("check", epilog="A net that has no proof, such as an NTM, needs --no-proof.")
 @click.argument("names", metavar="MACHINE [NET]", nargs=-1, required=True)
-@arguments.target_options()
+@arguments.machine_options()
 @click.option("--no-proof", is_flag=True, help="Stop after the `test` lines and the inputs.")
 @click.option(
     "--require-proof",
@@ -89,7 +89,6 @@ class _Checker:
 @arguments.workers_options
 @click.option("--junit", "junit_path", metavar="FILE", help="Also write the results as JUnit XML.")
 @arguments.snap_option
-@arguments.reading_options
 @arguments.json_option
 def command(
     names: tuple[str, ...],

@@ -20,7 +20,7 @@ _ENDINGS = {"tm": [".tm"], "pda": [".pda"], "automaton": [".pda"], "program": []
 @click.command("compile")
 @click.argument("name", metavar="MACHINE")
 @arguments.output_option(help="Where to write, or `-`. Default: MACHINE's name with .npz, here.")
-@arguments.target_options(listed=True)
+@arguments.machine_options(listed=True)
 @click.option(
     "--io",
     type=arguments.choice(["stacks", "lines"]),
@@ -34,7 +34,6 @@ _ENDINGS = {"tm": [".tm"], "pda": [".pda"], "automaton": [".pda"], "program": []
     help="Print instead the plain rules, the stack machine, its automaton of bits, or a target's program.",
 )
 @arguments.symbols_option
-@arguments.reading_options
 @arguments.json_option
 def command(
     name: str,

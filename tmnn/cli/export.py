@@ -24,8 +24,7 @@ from tmnn.cli.terminal import note, say_json
     help="Write the state dict of a stock cell of PyTorch, in which a clip net is an RNN with ReLU. "
     "Or write a transformer as a Hugging Face folder.",
 )
-@arguments.target_options()
-@arguments.reading_options
+@arguments.machine_options()
 @arguments.json_option
 def command(
     name: str, output: str, dtype: str | None, layout: str | None, build: Build, as_json: bool

@@ -14,8 +14,7 @@ from tmnn.diagnostics import printable
 @click.command("inspect")
 @arguments.subject_argument
 @click.option("--equations", is_flag=True, help="Also print each neuron's update.")
-@arguments.target_options()
-@arguments.reading_options
+@arguments.machine_options()
 @arguments.json_option
 def command(name: str, equations: bool, build: Build, as_json: bool) -> None:
     """Describe a net: its sizes, pace and encoding."""

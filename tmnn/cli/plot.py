@@ -35,8 +35,7 @@ from tmnn.model.tapes import UndecodableError
 @click.option("--state", is_flag=True, help="For spacetime: show each step's state.")
 @arguments.input_options
 @arguments.max_steps_option(MAX_STEPS)
-@arguments.target_options()
-@arguments.reading_options
+@arguments.machine_options()
 def command(name: str, output: str, given: Input, build: Build, **options: Any) -> Exit:
     """Draw a run, a net, its weights or a machine's states."""
     kind, options = options["kind"], options | build.keywords

@@ -25,8 +25,7 @@ _HEADINGS = (
 @arguments.subject_argument
 @arguments.input_options
 @arguments.max_steps_option(10_000)
-@arguments.target_options(own=False)
-@arguments.reading_options
+@arguments.machine_options(own=False)
 @arguments.json_option
 def command(name: str, given: Input, max_steps: int, build: Build, as_json: bool) -> None:
     """Show how far each floating-point type is exact.

@@ -40,8 +40,7 @@ _FOR_ONE_MACHINE = (
 @arguments.ablate_option
 @arguments.snap_option
 @arguments.direct_option
-@arguments.target_options()
-@arguments.reading_options
+@arguments.machine_options()
 @click.option("--machines", metavar="FILE", help="Run each one-line machine in this file, or stdin for `-`.")
 @click.option("--resume", metavar="FILE", help="Add the results of --machines to those in this file.")
 @arguments.workers_options

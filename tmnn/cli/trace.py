@@ -40,8 +40,7 @@ from tmnn.show.trace import step_json, tick_json, tick_table, trace_table
 @arguments.engine_option
 @arguments.ablate_option
 @arguments.direct_option
-@arguments.target_options()
-@arguments.reading_options
+@arguments.machine_options()
 @arguments.json_option
 def command(
     name: str,

@@ -19,8 +19,7 @@ from tmnn.model.inputs import Input
 @arguments.subject_argument
 @arguments.output_option(help="Where to write, or `-`. Default: its name with .html, here.")
 @arguments.input_options
-@arguments.target_options(own=False)
-@arguments.reading_options
+@arguments.machine_options(own=False)
 def command(name: str, output: str | None, given: Input, build: Build) -> None:
     """Write a web page that plays a net's run, offline."""
     stem = None if name == "-" else "regex" if name.startswith("regex:") else Path(name).stem

@@ -6,11 +6,11 @@ from collections.abc import Callable, Container, Hashable, Iterable, Iterator, M
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import chain, islice
+from pkgutil import resolve_name
 from typing import Any, Generic, Literal, NamedTuple, Self, TypeVar
 
 from tmnn import limits
 from tmnn.diagnostics import Diagnostic, Span, TmnnError, quoted
-from tmnn.extras import function
 from tmnn.machine.cases import Read
 from tmnn.model.advice import Advice, advice_stack, require_digits, with_advice_counted, with_digits
 from tmnn.model.guesses import GuessTape
@@ -212,7 +212,7 @@ class Automaton(ABC, Generic[R]):
 
     def _repr_mimebundle_(self, include: object = None, exclude: object = None) -> dict[str, str]:
         """What a notebook shows. Drawing belongs to a later layer, so it is named here and not imported."""
-        shown: dict[str, str] = function("tmnn.show.notebook:machine_bundle")(self)
+        shown: dict[str, str] = resolve_name("tmnn.show.notebook:machine_bundle")(self)
         return shown
 
     @abstractmethod

@@ -3,10 +3,10 @@
 import os
 from collections.abc import Iterable
 from pathlib import Path
+from pkgutil import resolve_name
 from typing import TYPE_CHECKING, NamedTuple
 
 from tmnn.diagnostics import TmnnError, did_you_mean, one_of, quoted, shorten
-from tmnn.extras import function
 from tmnn.machine.detection import ACCEPT_BY, FORMATS, ONE_LINE, REGEX_PREFIX, detect_format
 from tmnn.model.files import StrPath, decode, holds_tensors, is_zip, read_file
 
@@ -101,6 +101,6 @@ def parse_machine(
         raise TmnnError(f"cannot accept by {quoted(str(accept_by))}", f"use {one_of(ACCEPT_BY)}")
     if accept_by and format != "jflap":
         raise TmnnError(f"{path} says itself how it accepts", "--accept-by is for JFLAP's pushdown automata")
-    read = function(f"{FORMATS[format].module}:read_{format}")
+    read = resolve_name(f"{FORMATS[format].module}:read_{format}")
     machine: Machine | Pda = read(text, path, accept_by) if accept_by else read(text, path)
     return machine

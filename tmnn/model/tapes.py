@@ -7,9 +7,9 @@ has 2t on the left and 2t + 1 on the right, and each is a string with its top fi
 
 import unicodedata
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, fields, replace
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
-from typing import Any, Literal, NamedTuple, SupportsIndex, TypeVar
+from typing import Literal, NamedTuple, SupportsIndex, TypeVar
 
 from tmnn import limits
 from tmnn.diagnostics import TmnnError, counted, listed, quoted, shorten
@@ -104,6 +104,9 @@ class Result:
 
     A nondeterministic machine's result is that of the path with these `guesses`, or has the verdict `guesses`
     if they give out. `configurations` is how many a search met. One that finds no path gives no tapes.
+
+    `inexact` says why a result that was read to the nearest symbol may be wrong. `==` ignores it, so that
+    comparing with the right answers counts those that agree.
     """
 
     verdict: Stop
@@ -117,6 +120,7 @@ class Result:
     guesses: str | None = None
     configurations: int | None = None
     cycles: bool = field(default=False, compare=False)
+    inexact: str | None = field(default=None, compare=False)
 
     @classmethod
     def reached(
@@ -157,35 +161,12 @@ class Result:
     @property
     def doubt(self) -> str | None:
         """Why it is not exact, if it is not."""
-        return self.error or "the run may have been rounded" if self.verdict is Stop.PRECISION else None
+        rounded = self.error or "the run may have been rounded" if self.verdict is Stop.PRECISION else None
+        return self.inexact or rounded
 
-
-@dataclass(frozen=True, eq=False)
-class InexactResult(Result):
-    """A result that was read to the nearest symbol, and may be wrong for this `reason`.
-
-    It equals any result that says the same, so that comparing with the right answers counts those that agree.
-    """
-
-    reason: str = field(kw_only=True)
-
-    @classmethod
-    def of(cls, result: Result, doubt: str) -> "InexactResult":
-        return cls(*_said(result), reason=doubt)
-
-    @property
-    def doubt(self) -> str:
-        return self.reason
-
-    def __eq__(self, other: object) -> bool:
-        return _said(self) == _said(other) if isinstance(other, Result) else NotImplemented
-
-    __hash__ = Result.__hash__
-
-
-def _said(result: Result) -> list[Any]:
-    """The values of the fields by which results are compared."""
-    return [getattr(result, each.name) for each in fields(Result) if each.compare]
+    def doubted(self, reason: str | None) -> "Result":
+        """The same result, marked as inexact if there is a reason. It then no longer claims to cycle."""
+        return replace(self, inexact=reason, cycles=False) if reason else self
 
 
 def unique_names(names: Iterable[str]) -> tuple[str, ...]:

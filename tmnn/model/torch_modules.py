@@ -6,7 +6,7 @@ from torch import Tensor, nn
 from torch.nn.modules import module as every_module
 
 from tmnn.diagnostics import TmnnError, quoted
-from tmnn.model.tapes import InexactResult, Result, whole
+from tmnn.model.tapes import Result, whole
 
 MAX_STEPS = 1_000_000
 DTYPES = (torch.float16, torch.bfloat16, torch.float32, torch.float64)
@@ -52,4 +52,4 @@ def narrower_product(weights: Tensor, *, in_a_cell: bool = False) -> str | None:
 
 def doubted(results: list[Result], doubt: str | None) -> list[Result]:
     """The results, marked as not exact if there is a doubt. One that has a doubt already keeps its own."""
-    return [InexactResult.of(each, doubt) if doubt and each.exact else each for each in results]
+    return [each.doubted(doubt) if each.exact else each for each in results]

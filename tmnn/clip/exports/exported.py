@@ -25,7 +25,7 @@ from tmnn.diagnostics import TmnnError, counted
 from tmnn.extras import needs_extra
 from tmnn.model.files import StrPath, write_file
 from tmnn.model.inputs import Input
-from tmnn.model.tapes import InexactResult, Result, Stacks, Stop, whole
+from tmnn.model.tapes import Result, Stacks, Stop, whole
 from tmnn.model.tensor_files import write_tensors
 
 _MOST_ACTIVATIONS = 10**9
@@ -129,7 +129,7 @@ class Exported:
         """What a final state says. It cannot show that no earlier one was rounded, so it is never `exact`."""
         self._require_no_memory()
         result = self._read_last(self._checked(x))
-        return InexactResult.of(result, _ONLY_THE_LAST_STATE) if result.exact else result
+        return result.doubted(_ONLY_THE_LAST_STATE) if result.exact else result
 
     def result_of_run(self, xs: ArrayLike) -> Result:
         """The result from the state after every tick, as [ticks, units]. Any past the end are ignored."""
@@ -155,7 +155,7 @@ class Exported:
             is_noise = is_unexpected and np.isfinite(states[on_grid]).all()
             return self._no_answer(on_grid + 1, _NOISE if is_noise else "")
         if tick := self._first_unexpected_tick(states[: min(result.ticks or on_grid, on_grid)]):
-            return InexactResult.of(result, f"the exported weights do not give the state of tick {tick:,}")
+            return result.doubted(f"the exported weights do not give the state of tick {tick:,}")
         return result
 
     def _load(self, stacks: Stacks) -> tuple[Array, Stored]:

@@ -21,7 +21,7 @@ from tmnn.clip.pytorch.batch import Call, widened
 from tmnn.clip.pytorch.inputs import NO_SYMBOL, Codes, Inputs, lengths_of, to_ids, to_words, within
 from tmnn.diagnostics import TmnnError, counted
 from tmnn.model.advice import advice_stack, with_advice_counted
-from tmnn.model.tapes import InexactResult, Result, Stop, tapes_of
+from tmnn.model.tapes import Result, Stop, tapes_of
 from tmnn.model.torch_modules import like
 
 VERDICTS = ("accept", "reject", "halt")
@@ -96,7 +96,7 @@ class Output:
         """What `tmnn.run_each` gives, wherever a row is exact.
 
         Each row becomes a `Result`, with the word on any output lines as its first tape. A row that has a
-        doubt becomes an `InexactResult`, with that as the reason.
+        doubt is marked as inexact, with that as the reason.
         """
         net, blank, results = self._net, self._net.encoding.blank, []
         spelled = zip(*(stack.words() for stack in self._stacks), strict=True)
@@ -112,7 +112,7 @@ class Output:
             result = Result(verdict, net.lowering.shown(state), known_steps, ticks, tapes, blank)
             if net.advice and not self._between_steps[row]:
                 result = with_advice_counted(result, stacks, net.advice.tape, self._advice)
-            results.append(InexactResult.of(result, doubt) if doubt else result)
+            results.append(result.doubted(doubt))
         return results
 
     def _read_lines(self, row: int, heard: Array) -> str:

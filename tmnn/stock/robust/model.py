@@ -23,7 +23,7 @@ from tmnn.model.archives import ModelFile, pack_checkpoint, read_alphabet
 from tmnn.model.dissection import Dissectable, Probe, Watched
 from tmnn.model.files import StrPath, write_file
 from tmnn.model.json_values import Meta
-from tmnn.model.tapes import InexactResult, Progress, Result, Stacks, whole
+from tmnn.model.tapes import Progress, Result, Stacks, whole
 from tmnn.model.tensor_files import write_tensors
 from tmnn.stock.cells import CELLS, PARAMETERS, Bits, Indices, Reals, Weights
 from tmnn.stock.robust import truth
@@ -269,7 +269,7 @@ class RobustExport:
         dtype = hidden.dtype if hidden.dtype.kind == "f" else np.dtype(self.dtype)
         doubt = self._net.doubt_in(dtype.name, float(np.finfo(dtype).eps))
         results = self._net.results(inputs, hidden > 0)
-        return [InexactResult.of(result, doubt) for result in results] if doubt else results
+        return [result.doubted(doubt) for result in results]
 
 
 def _read_layout(meta: Meta) -> BitLayout:

@@ -12,7 +12,7 @@ import torch
 from torch import Tensor, nn
 
 from tmnn.diagnostics import TmnnError, one_of, quoted
-from tmnn.model.tapes import InexactResult, Result, whole
+from tmnn.model.tapes import Result, whole
 from tmnn.model.torch_modules import (
     MAX_STEPS,
     checked_count,
@@ -94,9 +94,7 @@ class StockNet(nn.Module):
             recomputed = self.rnn(inputs.to(self.rnn.weight_hh_l0))[0] if hidden.numel() else hidden
         matches = ((recomputed > 0).cpu() == (hidden > 0).cpu()).all(2).all(0).tolist()
         reason = "these are not the hidden states that the cell gives, as if a hook had changed them"
-        return [
-            each if ok else InexactResult.of(each, reason) for each, ok in zip(results, matches, strict=True)
-        ]
+        return [each if ok else each.doubted(reason) for each, ok in zip(results, matches, strict=True)]
 
     def run(self, words: Iterable[str], *, max_steps: int = MAX_STEPS) -> list[Result]:
         """A result for each word, as `tmnn.run_each` gives. It ticks, without gradients, until each ends."""
