@@ -132,6 +132,9 @@ def did_you_mean(word: str, choices: Iterable[str]) -> str:
 
 
 def _excerpt(span: Span) -> list[str]:
+    """The span's line, cut to what is near it, with carets below. A wide character takes two."""
+    from rich.cells import cell_len
+
     start = span.column - 1
     end = start + min(span.width, _CONTEXT)
     before = "…" * (start > _CONTEXT) + span.text[max(0, start - _CONTEXT) : start]
@@ -141,12 +144,6 @@ def _excerpt(span: Span) -> list[str]:
     )
     return [
         f"{span.line:>5} | {before}{marked}{after}".rstrip(),
-        f"{'':>5} | {' ' * _cells(before)}{'^' * max(1, _cells(marked))}",
+        f"{'':>5} | {' ' * cell_len(before)}{'^' * max(1, cell_len(marked))}",
         *([f"  where: {printable(span.context)}"] if span.context else []),
     ]
-
-
-def _cells(text: str) -> int:
-    from rich.cells import cell_len
-
-    return cell_len(text)

@@ -8,7 +8,7 @@ import sys
 
 import numpy as np
 
-from tmnn.api.targets import TARGETS, Family, Option, Target
+from tmnn.api.targets import TARGETS, Option, Target
 from tmnn.model.archives import pack
 from tmnn.model.model import Model
 from tmnn.model.runs import Run
@@ -17,7 +17,8 @@ from tmnn.model.tapes import Configuration, Result, Stop
 ROW = Target(
     "toy",
     "a table on a tape of a few cells",
-    lambda name: Family(Toy, compile_toy),
+    family="tests.api.toy:Toy",
+    construction="tests.api.toy:compile_toy",
     options=(Option("reach", 1, "The cells on each side of the start."),),
 )
 

@@ -81,7 +81,7 @@ def test_a_cluster_without_tmnn_is_refused(cli):
 def test_a_task_that_kills_its_workers_gets_a_hint_about_memory(client):
     client.run_on_scheduler(lambda dask_scheduler: setattr(dask_scheduler, "allowed_failures", 0))
     with closing(workers._Cluster(client.scheduler.address)) as pool:
-        [lost] = pool.in_order(os._exit, [1])
+        [lost] = workers._in_order(pool, os._exit, [1])
     assert "killed or ran out of memory" in lost.summary
     assert "--memory-limit" in lost.summary
 

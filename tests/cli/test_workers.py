@@ -12,15 +12,15 @@ from tmnn.cli.workers import worker_pool
 def test_a_killed_worker_loses_only_its_own_task(jobs, hint):
     # A worker ignores SIGINT, so for that task it returns None.
     tasks = [signal.SIGINT, signal.SIGTERM, *[signal.SIGINT] * 20]
-    with worker_pool(jobs, None) as workers:
-        results = list(workers.in_order(signal.raise_signal, tasks))
+    with worker_pool(jobs, None) as in_order:
+        results = list(in_order(signal.raise_signal, tasks))
     assert f"killed or ran out of memory; {hint}" in results.pop(1).summary
     assert results == [None] * 21
 
 
 def test_a_task_that_fails_gets_an_error_in_its_place():
-    with worker_pool(2, None) as workers:
-        one, failed, three = workers.in_order(int, ["1", "two", None, "3"])
+    with worker_pool(2, None) as in_order:
+        one, failed, three = in_order(int, ["1", "two", None, "3"])
     assert (one, "ValueError" in failed.summary, three) == (1, True, 3)
 
 

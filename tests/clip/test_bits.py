@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 import tmnn
 from tests import strategies
-from tmnn.api.compiling import automaton_of
+from tmnn.api.converting import automaton_of
 from tmnn.api.targets import TARGETS
 from tmnn.clip.engines.run import Simulator
 from tmnn.clip.proof.induction import Induction

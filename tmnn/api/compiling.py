@@ -2,19 +2,12 @@
 
 import os
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from tmnn.api.importing import Snap, imported, read_weights
-from tmnn.api.targets import (
-    Build,
-    Subject,
-    read_folder,
-    require_deterministic,
-    require_machine,
-    require_model,
-)
+from tmnn.api.targets import AnyMachine, Build, Subject, read_folder, require_machine, require_model
 from tmnn.clip.model import Network
-from tmnn.diagnostics import TmnnError, printable
+from tmnn.diagnostics import TmnnError
 from tmnn.machine.sources import find_source
 from tmnn.model.advice import digits_in
 from tmnn.model.files import StrPath, read_file, write_file
@@ -22,14 +15,8 @@ from tmnn.model.folders import is_model_folder
 from tmnn.model.model import Model
 from tmnn.model.tapes import nfc
 
-if TYPE_CHECKING:
-    from tmnn.machine.pda import Pda
-    from tmnn.machine.turing import Machine
 
-
-def load_machine(
-    source: StrPath, *, format: str | None = None, accept_by: str | None = None
-) -> "Machine | Pda":
+def load_machine(source: StrPath, *, format: str | None = None, accept_by: str | None = None) -> AnyMachine:
     """Read a file, a bundled machine such as "increment", or a string such as "1RB1LB_1LA1RZ"."""
     return find_source(source).machine(format, accept_by)
 
@@ -51,7 +38,7 @@ def save_net(net: Model, path: StrPath) -> None:
 
 
 def compile(
-    machine: "Machine | Pda",
+    machine: AnyMachine,
     *,
     target: str | None = None,
     symbols: str = "",
@@ -65,7 +52,8 @@ def compile(
     gives its output a symbol a tick. `advice` is the digits for the machine's advice tape, which go into one
     weight.
     """
-    return Build(target, options).compile(with_symbols_and_advice(machine, symbols, advice), io)
+    require_machine(machine)
+    return Build(target, options).compile(with_advice(machine.with_symbols(nfc(symbols)), advice), io)
 
 
 def inspect(
@@ -81,42 +69,10 @@ def inspect(
     return net.facts() | {"equations": summary.equations(net)}
 
 
-def with_symbols_and_advice(machine: "Machine | Pda", symbols: str, advice: str | None) -> "Machine | Pda":
-    """The machine with these symbols added to its alphabet, and with any digits given as its advice."""
-    require_machine(machine)
-    machine = machine.with_symbols(nfc(symbols))
+def with_advice(machine: AnyMachine, advice: str | None) -> AnyMachine:
+    """The machine with these digits, if any are given, as its advice."""
     if advice is None:
         return machine
     if not machine.advice:
         raise TmnnError("this machine has no advice tape", "declare one with a header such as `advice: 2`")
     return replace(machine, advice=machine.advice._replace(digits=digits_in(advice)))
-
-
-def program_of(machine: "Machine | Pda", build: Build) -> str:
-    """The listing of the program that the universal net interprets for this machine."""
-    from tmnn.clip.constructions.universal import program_listing
-    from tmnn.machine.translations import to_pda
-
-    if build.name:
-        build.require_trait(machine, "program")
-    require_deterministic(machine, "write a program for")
-    return program_listing(to_pda(machine))
-
-
-def automaton_of(machine: "Machine | Pda") -> str:
-    """The text of the automaton of bits that `classic` builds its layers from, under a key to its codes."""
-    from tmnn.machine.binary import bit_codes, to_bits
-    from tmnn.machine.language.pda import write_pda
-    from tmnn.machine.language.words import write_symbol
-    from tmnn.machine.translations import to_guessing, to_pda
-
-    if machine.bits:
-        return write_pda(to_pda(machine))
-    pda = to_pda(to_guessing(machine))
-    codes = [f"  {printable(write_symbol(symbol))} = {code}" for symbol, code in bit_codes(pda).items()]
-    notes = ["Each symbol is a block of bits, in the input and in the output:", *codes]
-    if pda.advice:
-        notes.append(f"Tape {pda.advice.tape} is a plain one here. Give it the advice, in bits, with --tape.")
-    if pda.guesses:
-        notes.append(f"Tape {pda.tapes} holds the guesses. Give them, in bits, with --tape.")
-    return "".join(f"# {note}\n" for note in notes) + write_pda(to_bits(pda))

@@ -1,13 +1,13 @@
-"""Writing a machine in another format."""
+"""Writing a machine as text: in another format, or as what a construction starts from."""
 
 from pkgutil import resolve_name
 
-from tmnn.api.targets import require_machine
-from tmnn.diagnostics import TmnnError, quoted
+from tmnn.api.targets import Build, require_deterministic, require_machine
+from tmnn.diagnostics import TmnnError, printable, quoted
 from tmnn.machine.detection import WRITABLE
 from tmnn.machine.foreign.common import LOST_TAPES, Conversion
 from tmnn.machine.pda import Pda
-from tmnn.machine.translations import to_pda
+from tmnn.machine.translations import to_guessing, to_pda
 from tmnn.machine.turing import Machine
 from tmnn.model.tapes import nfc
 
@@ -31,3 +31,30 @@ def convert(machine: Machine | Pda, to: str, *, symbols: str = "") -> Conversion
     # Our own languages have room for everything else.
     loses_tapes = to == "tm" and machine.tapes > 1 and not machine.rules
     return Conversion(written, (LOST_TAPES.format(machine.tapes),) if loses_tapes else ())
+
+
+def program_of(machine: Machine | Pda, build: Build) -> str:
+    """The listing of the program that the universal net interprets for this machine."""
+    from tmnn.clip.constructions.universal import program_listing
+
+    if build.name:
+        build.require_trait(machine, "program")
+    require_deterministic(machine, "write a program for")
+    return program_listing(to_pda(machine))
+
+
+def automaton_of(machine: Machine | Pda) -> str:
+    """The text of the automaton of bits that `classic` builds its layers from, under a key to its codes."""
+    from tmnn.machine.binary import bit_codes, to_bits
+    from tmnn.machine.language.words import write_symbol
+
+    if machine.bits:
+        return convert(machine, "pda").text
+    pda = to_pda(to_guessing(machine))
+    codes = [f"  {printable(write_symbol(symbol))} = {code}" for symbol, code in bit_codes(pda).items()]
+    notes = ["Each symbol is a block of bits, in the input and in the output:", *codes]
+    if pda.advice:
+        notes.append(f"Tape {pda.advice.tape} is a plain one here. Give it the advice, in bits, with --tape.")
+    if pda.guesses:
+        notes.append(f"Tape {pda.tapes} holds the guesses. Give them, in bits, with --tape.")
+    return "".join(f"# {note}\n" for note in notes) + convert(to_bits(pda), "pda").text

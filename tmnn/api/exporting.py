@@ -42,13 +42,8 @@ def export(
     able = (row.name for row in TARGETS.values() if (kind or layout) in row.formats)
     build = Build(target, options).by_default(subject, next(able, None))
     build.require(subject, Exportable, "export")
-    row = build.target_of(subject)
-    if layout not in (None, *row.layouts):
-        others = one_of([each.name for each in TARGETS.values() if layout in each.layouts])
-        raise TmnnError(f"the target {quoted(row.name)} cannot be exported as {layout}", f"use {others}")
-    if kind not in (None, *row.formats):
-        others = one_of([each.name for each in TARGETS.values() if kind in each.formats])
-        raise TmnnError(f"the target {quoted(row.name)} cannot be exported as .{kind}", f"use {others}")
+    build.require_that(subject, lambda row: layout in (None, *row.layouts), f"export as {layout}")
+    build.require_that(subject, lambda row: kind in (None, *row.formats), f"export as .{kind}")
     require_deterministic(subject, "export")
     return build.model_with(subject, Exportable).export(path, dtype, layout)
 

@@ -14,10 +14,10 @@ from tmnn.api.targets import Build, Subject
 from tmnn.clip.engines.run import Simulator
 from tmnn.clip.model import Network
 from tmnn.diagnostics import TmnnError
-from tmnn.model.advice import with_digits
+from tmnn.model.advice import AdviceStream, with_digits
 from tmnn.model.dissection import Dissectable
 from tmnn.model.guesses import SearchResult
-from tmnn.model.inputs import AdviceStream, Input
+from tmnn.model.inputs import Input
 from tmnn.model.model import Model
 from tmnn.model.runs import Outcome, Run, Runnable
 from tmnn.model.tapes import Progress, Result, Stacks, Stop, require_bits, whole
@@ -51,14 +51,10 @@ class Runner:
         """Refuse fields that contradict each other."""
         # This is called only for its checks of the subject, the target and the options.
         self.build.target_of(self.subject)
-        if self.direct and self.build.name:
-            raise TmnnError("a direct run compiles no net, so it takes no target")
         if self.direct and isinstance(self.subject, Model):
             raise TmnnError("a direct run needs a machine, not a weight file")
-        if self.direct and (self.ablate or self.dtype):
-            raise TmnnError(f"a direct run has no network to {'round' if self.dtype else 'ablate'}")
-        if self.direct and self.engine != "auto":
-            raise TmnnError("a direct run has no network to choose an engine for")
+        if self.direct and (self.build.name or self.ablate or self.dtype or self.engine != "auto"):
+            raise TmnnError("a direct run has no network, so it takes no target, engine, dtype or ablation")
         if self.dtype and self.engine != "auto":
             raise TmnnError("the engines are exact, so none can be chosen with a dtype")
         if self.engine == "fast":

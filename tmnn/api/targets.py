@@ -7,9 +7,9 @@ used, since a command should not pay for the targets that it does not touch.
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from functools import partial
+from pkgutil import resolve_name
 from types import UnionType
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeAlias, TypeVar
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeAlias, TypeVar, cast
 
 from tmnn.diagnostics import TmnnError, one_of, quoted, shorten
 from tmnn.model.model import Model, is_module
@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from tmnn.machine.turing import Machine
 
 A = TypeVar("A")
+AnyMachine: TypeAlias = "Machine | Pda"
 # What the public functions take: a machine, or a model that was compiled from one.
 Subject: TypeAlias = "Model | Machine | Pda"
 # What tells the constructions of one family apart. Each value ends the sentence "the target has no …".
@@ -35,13 +36,6 @@ _FROM_TORCH = "`tmnn.from_torch(rnn, readout, alphabet)` takes a net that you tr
 NEURONS = "clip neurons to round or show"
 
 
-class Family(NamedTuple):
-    """The class of a target's models, and the construction that gives one from a machine and the options."""
-
-    model: type[Model]
-    compile: Callable[..., Model]
-
-
 class Option(NamedTuple):
     """A keyword of a target's construction: a whole number from `least` up, or a flag if that is None."""
 
@@ -51,69 +45,47 @@ class Option(NamedTuple):
 
 
 class Target(NamedTuple):
-    """It is exported as files with the endings in `formats`, or as a folder if that is also in `layouts`."""
+    """`family` names the class of its models, and `construction` the function that gives one from a machine
+    and the options. For a clip net, `Network.compile` picks that function by the target's name.
+
+    It is exported as files with the endings in `formats`, or as a folder if that is also in `layouts`.
+    """
 
     name: str
     summary: str
-    family: Callable[[str], Family]
     traits: tuple[Trait, ...] = ()
+    family: str = "tmnn.clip.model:Network"
+    construction: str | None = None
     options: tuple[Option, ...] = ()
     layouts: tuple[str, ...] = ("torch-rnn",)
     formats: tuple[str, ...] = ("onnx", "safetensors")
 
     @property
     def model(self) -> type[Model]:
-        return self.family(self.name).model
+        return cast(type[Model], resolve_name(self.family))
 
-
-def _clip(name: str) -> Family:
-    from tmnn.clip.model import Network
-
-    return Family(Network, partial(Network.compile, name))
-
-
-def _ntm(name: str) -> Family:
-    from tmnn.ntm.building import compile_ntm
-    from tmnn.ntm.compiled import CompiledNtm
-
-    return Family(CompiledNtm, compile_ntm)
-
-
-def _robust(name: str) -> Family:
-    from tmnn.stock.robust.building import compile_robust
-    from tmnn.stock.robust.model import RobustNet
-
-    return Family(RobustNet, compile_robust)
-
-
-def _transformer(name: str) -> Family:
-    from tmnn.transformer.building import compile_transformer
-    from tmnn.transformer.model import Transformer
-
-    return Family(Transformer, compile_transformer)
-
-
-def _trained(name: str) -> Family:
-    from tmnn.stock.trained.model import TrainedNet
-
-    return Family(TrainedNet, NotImplemented)
+    def construct(self, machine: AnyMachine, options: Mapping[str, int]) -> Model:
+        if self.construction:
+            return cast(Model, resolve_name(self.construction)(machine, **options))
+        return cast(Model, resolve_name(self.family).compile(self.name, machine, **options))
 
 
 # Nothing is compiled for this one, so it is not among the `TARGETS`.
-TRAINED = Target("trained", "a stock RNN, GRU or LSTM that someone trained", _trained, layouts=(), formats=())
+TRAINED = Target("trained", "a stock cell", (), "tmnn.stock.trained.model:TrainedNet", layouts=(), formats=())
 _SOFT = Option("soft", None, "Less saturated weights, which gradients can read.")
-DEFAULT = Target("realtime", "a tick for each step", _clip, ("lines", "advice", "guesses", "rules"))
+DEFAULT = Target("realtime", "a tick for each step", ("lines", "advice", "guesses", "rules"))
 TARGETS = {
     target.name: target
     for target in [
         DEFAULT,
-        Target("classic", "the paper's four layers", _clip, DEFAULT.traits),
-        Target("universal", "the same 23 neurons for every one-tape machine", _clip, ("program",)),
-        Target("bounded", "any length of tape in float32", _clip, ("guesses", "rules")),
+        Target("classic", "the paper's four layers", DEFAULT.traits),
+        Target("universal", "the same 23 neurons for every one-tape machine", ("program",)),
+        Target("bounded", "any length of tape in float32", ("guesses", "rules")),
         Target(
             "ntm",
             "a Neural Turing Machine, for one tape",
-            _ntm,
+            family="tmnn.ntm.compiled:CompiledNtm",
+            construction="tmnn.ntm.building:compile_ntm",
             options=(Option("cells", 3, "The rows of memory. Default: 1,024."),),
             layouts=(),
             formats=(),
@@ -121,16 +93,18 @@ TARGETS = {
         Target(
             "robust",
             "a stock tanh RNN, GRU or LSTM that survives noise",
-            _robust,
             ("rules",),
+            family="tmnn.stock.robust.model:RobustNet",
+            construction="tmnn.stock.robust.building:compile_robust",
             options=(Option("cells", 2, "The cells of each tape. Default: 64."), _SOFT),
             layouts=("torch-rnn", "torch-gru", "torch-lstm"),
         ),
         Target(
             "transformer",
             "two layers of a stock GPT-2",
-            _transformer,
             ("advice", "rules"),
+            family="tmnn.transformer.model:Transformer",
+            construction="tmnn.transformer.building:compile_transformer",
             options=(Option("context", 16, "The most tokens in a run. Default: 4,096."), _SOFT),
             layouts=("hf",),
             formats=("gguf", "hf"),
@@ -208,7 +182,7 @@ class Build:
         assert isinstance(model, ability)
         return model
 
-    def compile(self, machine: "Machine | Pda", io: str = "stacks") -> Model:
+    def compile(self, machine: AnyMachine, io: str = "stacks") -> Model:
         """Compile a machine, after refusing what the target cannot do.
 
         A nondeterministic machine first gets its tape of guesses. The model's annotations then record what
@@ -219,18 +193,19 @@ class Build:
         options = {name: _checked(target, name, value) for name, value in self.options.items()}
         if io not in ("stacks", "lines"):
             raise TmnnError(f"unknown kind of input and output {quoted(io)}", "use stacks or lines")
-        if io == "lines" and (machine.advice or has_guesses):
-            kind = "a machine with advice" if machine.advice else "a nondeterministic machine"
-            raise TmnnError(f"{kind} cannot have lines", "leave out --io")
-        if io == "lines" or machine.advice or has_guesses:
-            self.require_trait(machine, "advice" if machine.advice else "guesses" if has_guesses else "lines")
         if io == "lines":
+            if machine.advice or has_guesses:
+                kind = "a machine with advice" if machine.advice else "a nondeterministic machine"
+                raise TmnnError(f"{kind} cannot have lines", "leave out --io")
+            self.require_trait(machine, "lines")
             options["lines"] = True
+        if machine.advice or has_guesses:
+            self.require_trait(machine, "advice" if machine.advice else "guesses")
         if has_guesses:
             from tmnn.machine.translations import to_guessing
 
             machine = to_guessing(machine)
-        model = target.family(target.name).compile(machine, **options)
+        model = target.construct(machine, options)
         model.annotations.update(machine.lowering.annotations())
         if machine.blank in machine.reserved:
             model.annotations[NO_BLANK] = machine.reserved[machine.blank]

@@ -23,6 +23,7 @@ F = TypeVar("F", bound=Callable[..., object])
 Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
 
 _MOST_DIGITS = 4_000
+_SNAP_HELP = "First round the net's weights to multiples of this, such as 1/64."
 
 
 class Commands(click.Group):
@@ -110,15 +111,6 @@ subject_argument = click.argument("name", metavar="NET|MACHINE")
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object a line.")
 csv_option = click.option("--csv", "as_csv", is_flag=True, help="Print a row of CSV for each machine.")
 seed_option = number_option("--seed", "For random choices.", Whole(0, 2**32 - 1), default=0)
-symbols_option = click.option("--symbols", metavar="CHARS", default="", help="Add symbols for `*` to match.")
-engine_option = click.option(
-    "--engine", type=choice(ENGINES), default="auto", help="All give the same result. Default: auto."
-)
-advice_option = click.option("--advice", metavar="FILE", help="Read advice from this file or `-`, as needed.")
-ablate_option = click.option(
-    "--ablate", metavar="NEURON", multiple=True, help="Hold this neuron at 0. May be repeated."
-)
-direct_option = click.option("--direct", is_flag=True, help="Run the machine itself, with no net.")
 
 
 def machine_options(*, listed: bool = False, own: bool = True) -> Decorator:
@@ -185,6 +177,9 @@ def _remember(context: click.Context, option: click.Parameter, value: object) ->
 
 
 _remembered = partial(click.option, expose_value=False, callback=_remember)
+# `read_machine` picks up --symbols, and `read_net` --snap.
+symbols_option = _remembered("--symbols", metavar="CHARS", help="Add symbols for `*` to match.")
+snap_option = _remembered("--snap", metavar="FRACTION", help=_SNAP_HELP)
 
 
 def reading_options(command: F) -> F:
@@ -197,10 +192,24 @@ def reading_options(command: F) -> F:
     return format_(accept_by(strict(command)))
 
 
-def snap_option(command: F) -> F:
-    """`read_net` picks this up, as `read_machine` does the reading options."""
-    help = "First round the net's weights to multiples of this, such as 1/64."
-    return _remembered("--snap", metavar="FRACTION", help=help)(command)
+def running_options(command: Callable[..., T]) -> Callable[..., T]:
+    """What `run` and `trace` share. `engine`, `ablate` and `direct` are passed on to the `Runner`."""
+
+    @click.option("--advice", metavar="FILE", help="Read advice from this file or `-`, as needed.")
+    @symbols_option
+    @click.option("--engine", type=choice(ENGINES), default="auto", help="Affects only speed. Default: auto.")
+    @click.option("--ablate", metavar="NEURON", multiple=True, help="Hold this neuron at 0. May be repeated.")
+    @click.option("--direct", is_flag=True, help="Run the machine itself, with no net.")
+    @wraps(command)
+    def checked(**options: Any) -> T:
+        if options["direct"]:
+            refuse("--engine --target --dtype --ablate --snap --neurons -o", "to --direct, which runs no net")
+        if options["inputs"] is not None and options["given"].word is not None:
+            raise click.UsageError("give the first tape by --input or by --inputs, not both")
+        only_one_stdin(options["name"], options["inputs"], options["advice"])
+        return command(**options)
+
+    return checked
 
 
 def workers_options(command: F) -> F:

@@ -83,8 +83,8 @@ def each_row(
             return partial(error_row, file, as_error(error))
 
     rows = []
-    with worker_pool(jobs, cluster, len(files)) as workers, counting("machine") as count:
-        for file, row in zip(files, workers.in_order(operator.call, map(task, files)), strict=True):
+    with worker_pool(jobs, cluster, len(files)) as in_order, counting("machine") as count:
+        for file, row in zip(files, in_order(operator.call, map(task, files)), strict=True):
             rows.append(error_row(file, row) if isinstance(row, TmnnError) else row)
             show(rows[-1])
             count(len(rows))

@@ -7,7 +7,7 @@ from itertools import count, islice
 import click
 
 from tmnn.cli import arguments, opening
-from tmnn.cli.terminal import note, say
+from tmnn.cli.terminal import note, say, say_lines
 from tmnn.diagnostics import TmnnError, did_you_mean, shorten
 from tmnn.machine.circuits import FAMILIES, BooleanCircuit, read_circuits, write_circuit, write_digits
 from tmnn.model.files import decode
@@ -30,8 +30,7 @@ def command(name: str, max_length: int | None, as_text: bool) -> None:
         if not as_text:
             say(write_digits(circuit))
         elif circuit:
-            for line in (*write_circuit(circuit), ""):
-                say(line)
+            say_lines([*write_circuit(circuit), ""])
 
 
 def _open_family(name: str, lengths: Iterable[int]) -> Iterable[BooleanCircuit | None]:

@@ -4,8 +4,8 @@ import sys
 
 import click
 
-from tmnn.api.compiling import automaton_of, compile, program_of, with_symbols_and_advice
-from tmnn.api.converting import convert
+from tmnn.api.compiling import with_advice
+from tmnn.api.converting import automaton_of, convert, program_of
 from tmnn.api.targets import Build
 from tmnn.cli import arguments, opening
 from tmnn.cli.outputs import check_output
@@ -36,25 +36,17 @@ _ENDINGS = {"tm": [".tm"], "pda": [".pda"], "automaton": [".pda"], "program": []
 @arguments.symbols_option
 @arguments.json_option
 def command(
-    name: str,
-    output: str | None,
-    build: Build,
-    io: str,
-    advice: str | None,
-    emit: str | None,
-    symbols: str,
-    as_json: bool,
+    name: str, output: str | None, build: Build, io: str, advice: str | None, emit: str | None, as_json: bool
 ) -> None:
     """Compile a machine into a weight file."""
     arguments.only_one_stdin(name, advice)
     source = opening.open_source(name)
-    machine, digits = opening.read_machine(source), None if advice is None else _text(advice)
+    machine = with_advice(opening.read_machine(source), None if advice is None else _text(advice))
     if emit:
         # These options have no effect on a text that is emitted.
         idle = "--io --json --cells --context --soft"
         arguments.refuse(idle if emit == "program" else f"--target {idle}", f"to --emit {emit}")
         check_output("-" if output is None else output, [*_ENDINGS[emit], ".txt"], name, advice, stdout=True)
-        machine = with_symbols_and_advice(machine, symbols, digits)
         if emit == "program":
             text = program_of(machine, build)
         else:
@@ -66,7 +58,7 @@ def command(
         arguments.refuse("--json", "to `-o -`")
     output = _destination(output, source)
     check_output(output, [".npz"], name, advice, stdout=True)
-    model = compile(machine, symbols=symbols, io=io, advice=digits, **build.keywords)
+    model = build.compile(machine, io)
     data, facts = model.to_bytes(), model.quick_facts()
     target, neurons, weights = facts["target"], facts["neurons"], facts["weights"]
     if output == "-":

@@ -19,7 +19,7 @@ from tmnn.machine.detection import BY_ENDING, FORMATS, WRITABLE
 @arguments.output_option(default="-", help="Where to write. Default: stdout.")
 @arguments.symbols_option
 @arguments.reading_options
-def command(name: str, to: str | None, output: str, symbols: str) -> None:
+def command(name: str, to: str | None, output: str) -> None:
     """Write a machine in another simulator's format, or as .tm.
 
     The result takes the same steps. What it respells or leaves out is noted on stderr.
@@ -28,7 +28,7 @@ def command(name: str, to: str | None, output: str, symbols: str) -> None:
         raise click.UsageError(f"give --to, with one of {', '.join(WRITABLE)}")
     check_output(output, [*FORMATS[to].endings, FORMATS[to].generic], name, stdout=True)
     machine = opening.read_machine(opening.open_source(name))
-    text, notes = convert(machine, to, symbols=symbols)
+    text, notes = convert(machine, to)
     say_or_write(text, output)
     for line in notes:
         note(f"note: {line}")

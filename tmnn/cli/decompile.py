@@ -3,12 +3,11 @@
 import click
 
 from tmnn.api.decompiling import NoMachineError, changed_rules, decompile, doubt_about, text_of
-from tmnn.api.targets import TRAINED, Build
+from tmnn.api.targets import TRAINED, AnyMachine, Build
 from tmnn.cli import arguments, opening
 from tmnn.cli.outputs import check_output
-from tmnn.cli.terminal import Exit, note, say, say_json, say_or_write
+from tmnn.cli.terminal import Exit, note, say_json, say_lines, say_or_write
 from tmnn.diagnostics import TmnnError, counted
-from tmnn.machine.pda import Pda
 from tmnn.machine.turing import Machine
 from tmnn.model.model import Model
 from tmnn.show.changes import change_json, change_lines
@@ -43,7 +42,7 @@ def command(name: str, output: str | None, against: str | None, as_json: bool) -
     original = None if against is None else opening.read_machine(opening.open_source(against))
     try:
         doubt = doubt_about(found := decompile(net))
-        machine: Machine | Pda | None = found
+        machine: AnyMachine | None = found
     except NoMachineError as error:
         machine, doubt = error.machine, error.diagnostics[0].message
     # `doubt` is None only if the machine is proved. A net that is no machine may give none at all.
@@ -61,8 +60,7 @@ def command(name: str, output: str | None, against: str | None, as_json: bool) -
         listed = {} if against is None else {"changes": fields}
         say_json({"result": "undecided" if doubt else "proved", "text": text, "reason": doubt, **listed})
     else:
-        for line in change_lines(changes or ()):
-            say(line)
+        say_lines(change_lines(changes or ()))
         note(f"proved: {_what_is_proved(net, machine)}" if machine and not doubt else f"undecided: {doubt}")
         if changes is not None:
             caveat = ", in what could be read" if doubt else ""
@@ -70,7 +68,7 @@ def command(name: str, output: str | None, against: str | None, as_json: bool) -
     return Exit.NO_ANSWER if doubt else Exit.NO if changes else Exit.OK
 
 
-def _what_is_proved(net: Model, machine: Machine | Pda) -> str:
+def _what_is_proved(net: Model, machine: AnyMachine) -> str:
     """The claim that has been proved of a net and the machine that was read from it."""
     if net.target == TRAINED.name:
         # A state with a `-` in its name only writes an output, and is no state of the automaton.

@@ -3,7 +3,7 @@
 import click
 
 from tmnn.cli import arguments
-from tmnn.cli.terminal import say, say_json
+from tmnn.cli.terminal import say, say_json, say_lines
 from tmnn.diagnostics import TmnnError, did_you_mean, quoted
 from tmnn.machine.bundled import bundled_machines
 
@@ -31,5 +31,4 @@ def command(name: str | None, as_json: bool) -> None:
         elif name is None:
             say(f"{stem:<{max(map(len, files))}}  {description}")
         else:
-            for line in lines:
-                say(line)
+            say_lines(lines)

@@ -23,6 +23,7 @@ from tmnn.memnn.text import sentence
 from tmnn.memnn.training import Settings, train
 from tmnn.memnn.world import World
 from tmnn.model.files import write_file
+from tmnn.model.inputs import UNDECODED
 
 
 @click.group("memnn", cls=arguments.Commands)
@@ -46,7 +47,7 @@ def _file(
         count = size = 0
         for arrived in streams.lines(path):
             text = "\n".join(arrived)
-            if bad := streams.NOT_TEXT.search(text):
+            if bad := UNDECODED.search(text):
                 place = streams.place(path, count + text.count("\n", 0, bad.start()) + 1)
                 raise TmnnError(f"{place}this is not UTF-8 text", "save the file as UTF-8")
             count, size = count + len(arrived), size + len(text.encode())

@@ -5,24 +5,20 @@ import sys
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from glob import glob
-from typing import TYPE_CHECKING
 
 import click
 
-from tmnn.api.targets import Build, Subject, read_folder
+from tmnn.api.targets import AnyMachine, Build, Subject, read_folder
 from tmnn.cli import streams
 from tmnn.cli.arguments import refuse
 from tmnn.cli.terminal import complain, is_terminal, note
 from tmnn.diagnostics import Diagnostic, TmnnError, quoted
 from tmnn.machine.sources import Source, find_source
+from tmnn.model.advice import AdviceStream
 from tmnn.model.files import read_stream
-from tmnn.model.inputs import AdviceStream, Input
+from tmnn.model.inputs import Input
 from tmnn.model.model import Model
 from tmnn.model.tapes import Result, nfc
-
-if TYPE_CHECKING:
-    from tmnn.machine.pda import Pda
-    from tmnn.machine.turing import Machine
 
 
 def expanded(names: Iterable[str]) -> list[str]:
@@ -41,14 +37,14 @@ def open_source(name: str, *, or_net: bool = False) -> Source:
     return find_source(only, or_net=or_net)
 
 
-def open_subject(name: str, build: Build, symbols: str = "") -> Subject:
+def open_subject(name: str, build: Build) -> Subject:
     """The net or the machine that an argument names. Options for the other kind are refused."""
     source = open_source(name, or_net=True)
     if source.is_net:
         refuse("--format --accept-by --symbols", "to a weight file")
         return read_net(source, build)
     refuse("--snap", "to a machine, which has no weights yet")
-    return read_machine(source).with_symbols(nfc(symbols))
+    return read_machine(source)
 
 
 def with_advice(given: Input, name: str | None) -> Input:
@@ -63,14 +59,14 @@ def print_warnings(warnings: Sequence[Diagnostic]) -> None:
     complain(warnings)
 
 
-def read_machine(source: Source) -> "Machine | Pda":
+def read_machine(source: Source) -> AnyMachine:
     """Parse a machine as the command's reading options say, and print its warnings and notes."""
     options = click.get_current_context().meta
     machine = source.machine(options["tmnn.format"], options["tmnn.accept_by"])
     print_warnings(machine.warnings)
     for line in machine.notes:
         note(f"note: {line}")
-    return machine
+    return machine.with_symbols(nfc(options.get("tmnn.symbols") or ""))
 
 
 def read_net(source: Source, build: Build) -> Model:
@@ -82,9 +78,7 @@ def read_net(source: Source, build: Build) -> Model:
     label = source.label
     as_saved = read_folder(label) if source.is_folder else read_weights(source.data, label, step)
     net = imported(as_saved, step)
-    if build.options or build.name not in (None, net.target):
-        hint = "leave out --target and its options"
-        raise TmnnError(f"{label} is already compiled, for {quoted(net.target)}", hint)
+    build.target_of(net)  # This refuses a --target that the net was not compiled for.
     print_warnings([replace(warning, message=f"{label}: {warning.message}") for warning in net.warnings])
     if step and isinstance(as_saved, Network):
         note(what_snapping_does(as_saved, step))

@@ -10,8 +10,8 @@ import os
 import signal
 import sys
 import traceback
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable
+from contextlib import ExitStack, suppress
 from types import FrameType
 from typing import TextIO
 
@@ -32,7 +32,11 @@ def exit_code_of(command: Callable[[], int]) -> int:
     """Run a command, and give its own exit code, or else that of the signal or failure that ended it."""
     try:
         _prepare_streams()
-        with _unwinding_on_signals():
+        with ExitStack() as afterwards:
+            for number in ENDING_SIGNALS:
+                # A signal that the caller ignores, as `nohup` does, stays ignored.
+                if signal.getsignal(number) == signal.SIG_DFL:
+                    afterwards.callback(signal.signal, number, signal.signal(number, _unwind))
             code = command()
             for stream in _open_streams():
                 stream.flush()
@@ -102,19 +106,5 @@ def _prepare_streams() -> None:
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")
 
 
-@contextmanager
-def _unwinding_on_signals() -> Iterator[None]:
-    """Within this, SIGTERM and SIGHUP raise `_SignalledError`."""
-
-    def unwind(number: int, frame: FrameType | None) -> None:
-        raise _SignalledError(number)
-
-    # A signal that the caller ignores, as `nohup` does, stays ignored.
-    handled = [number for number in ENDING_SIGNALS if signal.getsignal(number) == signal.SIG_DFL]
-    for number in handled:
-        signal.signal(number, unwind)
-    try:
-        yield
-    finally:
-        for number in handled:
-            signal.signal(number, signal.SIG_DFL)
+def _unwind(number: int, frame: FrameType | None) -> None:
+    raise _SignalledError(number)

@@ -13,7 +13,7 @@ from tmnn.cli import arguments, opening, streams
 from tmnn.cli.terminal import VERDICT_EXITS, Exit, say_all, watch
 from tmnn.clip.floats import DTYPES
 from tmnn.diagnostics import TmnnError
-from tmnn.model.inputs import Input
+from tmnn.model.inputs import UNDECODED, Input
 from tmnn.model.runs import Outcome
 from tmnn.model.tapes import Result
 from tmnn.model.text import result_json, result_line
@@ -28,18 +28,14 @@ _FOR_ONE_MACHINE = (
 @click.argument("name", metavar="NET|MACHINE", required=False)
 @arguments.input_options
 @click.option("--inputs", metavar="FILE", help="Run each line of this file, or of stdin for `-`.")
-@arguments.advice_option
-@arguments.symbols_option
+@arguments.running_options
 @arguments.max_steps_option(MAX_STEPS)
-@arguments.engine_option
 @click.option(
     "--dtype",
     type=arguments.choice(DTYPES),
     help="Compute in floating point, for as long as that is certainly exact.",
 )
-@arguments.ablate_option
 @arguments.snap_option
-@arguments.direct_option
 @arguments.machine_options()
 @click.option("--machines", metavar="FILE", help="Run each one-line machine in this file, or stdin for `-`.")
 @click.option("--resume", metavar="FILE", help="Add the results of --machines to those in this file.")
@@ -51,7 +47,6 @@ def command(
     given: Input,
     inputs: str | None,
     advice: str | None,
-    symbols: str,
     max_steps: int,
     build: Build,
     machines: str | None,
@@ -66,12 +61,6 @@ def command(
 
     The verdict and the counts go to stderr. A machine is compiled first.
     """
-    if inputs is not None and given.word is not None:
-        raise click.UsageError("give the first tape by --input or by --inputs, not both")
-    if how["direct"]:
-        arguments.refuse("--engine --target --dtype --ablate --snap", "to --direct, which runs no net")
-    if how["dtype"] and how["engine"] != "auto":
-        arguments.refuse("--engine", "to --dtype: the engines are exact")
     if machines is not None:
         from tmnn.api.sweeping import Sweep
         from tmnn.cli.sweep import sweep_list
@@ -85,8 +74,7 @@ def command(
     if name is None:
         raise click.MissingParameter(param_hint="'NET|MACHINE'", param_type="argument")
     arguments.refuse("--resume --jobs --cluster --csv", "without --machines")
-    arguments.only_one_stdin(name, inputs, advice)
-    subject, given = opening.open_subject(name, build, symbols), opening.with_advice(given, advice)
+    subject, given = opening.open_subject(name, build), opening.with_advice(given, advice)
     if inputs is not None:
         return _run_lines(Runner(subject, build, **how), given, inputs, max_steps, as_json)
     opening.note_default_input(subject, given)
@@ -105,19 +93,14 @@ def _run_lines(runner: Runner, given: Input, inputs: str, max_steps: int, as_jso
     highest, done, halts = Exit.OK, 0, dict[str | None, Result]()
     # In floats, the lines that have arrived run as one batch. Otherwise each is answered by itself.
     for lines in arriving if runner.dtype else ([line] for some in arriving for line in some):
-        faults = list(map(streams.fault_in, lines))
-        words = [line for line, fault in zip(lines, faults, strict=True) if not fault]
         with watch() as progress:
-            ran = iter(runner.run_each(given, words, max_steps, progress))
-        # Only the lines without a fault were run, so their results are merged back in order.
-        outcomes = [fault or next(ran) for fault in faults]
+            outcomes = runner.run_each(given, lines, max_steps, progress)
         say_all(
             _report(line, outcome, streams.place(inputs, number), as_json)
             for number, (line, outcome) in enumerate(zip(lines, outcomes, strict=True), done + 1)
         )
         highest, done = max(highest, *map(_exit, outcomes)), done + len(lines)
-        results = (each for each in outcomes if isinstance(each, Result))
-        halts |= {each.state: each for each in results if each.verdict == "halt"}
+        halts |= {one.state: one for one in outcomes if isinstance(one, Result) and one.verdict == "halt"}
     opening.note_remarks(runner.subject, halts.values())
     return highest
 
@@ -135,7 +118,7 @@ def _report(word: str, outcome: Outcome, place: str, as_json: bool) -> tuple[str
     if isinstance(outcome, TmnnError):
         if not as_json:
             return "", f"{place}error: {outcome.summary}"
-        word = streams.NOT_TEXT.sub("\ufffd", word)
+        word = UNDECODED.sub("\ufffd", word)
         return json.dumps({"input": word, "verdict": "error", "error": outcome.summary}), None
     remark = place + result_line(outcome) if outcome.error or not as_json else None
     if as_json:

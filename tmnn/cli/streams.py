@@ -1,21 +1,19 @@
-"""Text from a file or stdin, as it arrives. Bytes that are not UTF-8 come as lone surrogates."""
+"""Text from a file or stdin, as it arrives.
+
+Bytes that are not UTF-8 come as lone surrogates. In lines so does a NUL, since UTF-16 is full of them.
+"""
 
 import codecs
 import io
-import re
 import sys
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 from tmnn import limits
-from tmnn.diagnostics import TmnnError
 from tmnn.model.files import os_errors_as
 
 _BYTES_IN_A_READ = 2**15
-# Bytes that did not decode, and the NULs of UTF-16.
-NOT_TEXT = re.compile("[\0\udc80-\udcff]")
-NOT_UTF8 = TmnnError("this line is not UTF-8 text", "save the file as UTF-8")
 
 
 def lines(path: str) -> Iterator[list[str]]:
@@ -25,7 +23,7 @@ def lines(path: str) -> Iterator[list[str]]:
     unfinished, length = [""], 0
     with opened(path) as stream:
         while piece := stream.read1(_BYTES_IN_A_READ):
-            first, *others = decoder.decode(piece).split("\n")
+            first, *others = decoder.decode(piece.replace(b"\0", b"\xff")).split("\n")
             unfinished.append(first)
             limits.INPUT_SYMBOLS.enforce(length := length + len(first), path)
             if others:
@@ -38,11 +36,6 @@ def lines(path: str) -> Iterator[list[str]]:
 def has_run_dry(arrived: list[str]) -> bool:
     """Whether these lines are much less than was asked for, so that the writer probably has no more yet."""
     return sum(map(len, arrived)) < _BYTES_IN_A_READ // 4
-
-
-def fault_in(line: str) -> TmnnError | None:
-    """The error for a line that is not UTF-8, if this one is not."""
-    return NOT_UTF8 if NOT_TEXT.search(line) else None
 
 
 def place(path: str, number: int) -> str:

@@ -10,17 +10,18 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack
 from functools import partial
-from itertools import chain, islice
+from itertools import chain, groupby, islice
 from string import ascii_uppercase
 
 from tmnn.api.sweeping import Sweep
 from tmnn.cli import streams
 from tmnn.cli.outputs import check_output
 from tmnn.cli.resuming import COLUMNS, CSV_HEADING, Style, open_results
-from tmnn.cli.terminal import VERDICT_EXITS, Exit, counting, note, say_all
+from tmnn.cli.terminal import VERDICT_EXITS, Exit, counting, note, say_lines
 from tmnn.cli.workers import worker_pool
 from tmnn.diagnostics import TmnnError, counted, printable, quoted, shorten
 from tmnn.machine.detection import find_one_line
+from tmnn.model.inputs import NOT_UTF8, UNDECODED
 from tmnn.model.runs import Outcome
 from tmnn.model.text import result_json, result_line
 from tmnn.show.batch import csv_line
@@ -49,8 +50,8 @@ def sweep_list(
     # A list that cannot be read must not leave any output, so its first machine is read now.
     machines = chain(list(islice(machines, 1)), machines)
     with ExitStack() as stack:
-        workers = stack.enter_context(worker_pool(jobs, cluster))
-        write: Callable[[list[str]], None] = _say_lines
+        in_order = stack.enter_context(worker_pool(jobs, cluster))
+        write: Callable[[list[str]], None] = say_lines
         if resume is not None:
             check_output(resume, [".csv"] if style == "csv" else [".jsonl", ".json"], path)
             results = stack.enter_context(open_results(resume, style, sweep.options))
@@ -60,7 +61,7 @@ def sweep_list(
         elif style == "csv":
             write([CSV_HEADING])
         show = stack.enter_context(counting("machine", tally.total(), to_stdout=resume is None))
-        for done in workers.in_order(partial(_run_task, sweep, style), _tasks(machines, sweep)):
+        for done in in_order(partial(_run_task, sweep, style), _tasks(machines, sweep)):
             if isinstance(done, TmnnError):
                 raise done
             lines, endings = done
@@ -95,7 +96,7 @@ def _read_list(path: str) -> Iterator[str | None]:
         for line in map(str.strip, lines):
             if not line or line.startswith("#"):
                 continue
-            line = streams.NOT_TEXT.sub("\ufffd", line)
+            line = UNDECODED.sub("\ufffd", line)
             machine = line if _BARE_MACHINE.fullmatch(line) else find_one_line(line)
             if not (has_begun or machine or _NO_HEADING.search(line)):
                 heading = shorten(f"{heading} {line}".strip(), _LONGEST_LINE)
@@ -113,23 +114,18 @@ def _read_list(path: str) -> Iterator[str | None]:
 def _tasks(machines: Iterator[str | None], sweep: Sweep) -> Iterator[list[str] | None]:
     """The machines in groups, each for one worker. A None ends a group early, and is passed on."""
     most = _MACHINES_IN_A_TASK if sweep.direct else _NETS_IN_A_TASK
-    size = min(_STEPS_IN_A_TASK // (sweep.max_steps + 1), most)
-    task: list[str] = []
-    for machine in chain(machines, [None]):
-        if machine is not None:
-            task.append(machine)
-        if task and (machine is None or len(task) >= size):
+    size = max(1, min(_STEPS_IN_A_TASK // (sweep.max_steps + 1), most))
+    for are_machines, run_of in groupby(machines, bool):
+        while are_machines and (task := list(filter(None, islice(run_of, size)))):
             yield task
-            task = []
-        if machine is None:
-            yield None
+        yield None
 
 
 def _run_task(sweep: Sweep, style: Style, machines: list[str]) -> tuple[list[str], Tally]:
     """What a worker does: it gives a line for each machine, and counts how they ended."""
     lines, tally = [], Tally()
     for machine in machines:
-        outcome = streams.NOT_UTF8 if "\ufffd" in machine else sweep.run(machine)
+        outcome = TmnnError(*NOT_UTF8) if "\ufffd" in machine else sweep.run(machine)
         lines.append(_format(machine, sweep.word, outcome, style))
         if isinstance(outcome, TmnnError):
             tally["error"] += 1
@@ -163,7 +159,3 @@ def _format(machine: str, word: str, outcome: Outcome, style: Style) -> str:
     else:
         fields = {"machine": machine, **result_json(word, outcome)}
     return json.dumps(fields) if style == "json" else csv_line(map(fields.get, COLUMNS))
-
-
-def _say_lines(lines: list[str]) -> None:
-    say_all((line, None) for line in lines)

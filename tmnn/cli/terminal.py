@@ -49,17 +49,21 @@ def is_terminal(stream: TextIO) -> bool:
         return False
 
 
-def say(line: str) -> None:
-    """A line of the result. A pipe gets it as it is, and a terminal with control characters spelled out."""
-    sys.stdout.write((printable(line) if is_terminal(sys.stdout) else line) + "\n")
+def say_lines(lines: Iterable[str]) -> None:
+    """Lines of the result, in one write. A terminal gets their control characters spelled out."""
+    shown = map(printable, lines) if is_terminal(sys.stdout) else lines
+    sys.stdout.write("".join(f"{line}\n" for line in shown))
     sys.stdout.flush()
+
+
+def say(line: str) -> None:
+    say_lines([line])
 
 
 def say_or_write(text: str, output: str | None) -> None:
     """A whole text, to the file named or else to stdout."""
     if output in (None, "-"):
-        for line in text.removesuffix("\n").split("\n"):
-            say(line)
+        say_lines(text.removesuffix("\n").split("\n"))
     else:
         write_file(output, text.encode())
         note(f"wrote {output}")
@@ -99,8 +103,7 @@ def say_all(pairs: Iterable[tuple[str | None, str | None]]) -> None:
     On a terminal each note follows its line. Otherwise each stream gets one write, which is faster.
     """
     for group in ([pair] for pair in pairs) if is_terminal(sys.stdout) else [list(pairs)]:
-        if lines := [line for line, _ in group if line is not None]:
-            say("\n".join(lines))
+        say_lines(line for line, _ in group if line is not None)
         if notes := [printable(remark) for _, remark in group if remark is not None]:
             click.echo("\n".join(notes), err=True)
 

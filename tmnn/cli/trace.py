@@ -35,11 +35,7 @@ from tmnn.show.trace import step_json, tick_json, tick_table, trace_table
 @arguments.count_option(
     "--max-steps", "Stop after N steps. Default: enough for --to, or 1,000,000 past --from; with -o, 10,000."
 )
-@arguments.advice_option
-@arguments.symbols_option
-@arguments.engine_option
-@arguments.ablate_option
-@arguments.direct_option
+@arguments.running_options
 @arguments.machine_options()
 @arguments.json_option
 def command(
@@ -52,7 +48,6 @@ def command(
     neurons: bool,
     max_steps: int | None,
     advice: str | None,
-    symbols: str,
     build: Build,
     as_json: bool,
     **how: Any,
@@ -63,15 +58,12 @@ def command(
     """
     if last is not None and last < first:
         raise click.UsageError("--to is before --from")
-    if inputs is not None and (output is None or given.word is not None):
-        raise click.UsageError("--inputs needs -o FILE, and takes the place of --input")
+    if inputs is not None and output is None:
+        raise click.UsageError("--inputs needs -o FILE")
     if output is not None:
         arguments.refuse("--from --to --neurons --json", "to -o, which saves every tick of whole runs")
         check_output(output, [".npz"], name, inputs, advice)
-    if how["direct"]:
-        arguments.refuse("--engine --target --ablate --neurons -o", "to --direct, which runs no net")
-    arguments.only_one_stdin(name, inputs, advice)
-    subject, given = opening.open_subject(name, build, symbols), opening.with_advice(given, advice)
+    subject, given = opening.open_subject(name, build), opening.with_advice(given, advice)
     if inputs is None:
         opening.note_default_input(subject, given)
     if output is not None:
@@ -150,8 +142,6 @@ def _record(runner: Runner, given: Input, inputs: str | None, max_steps: int | N
         for number, line in enumerate(lines, 1):
             place = "" if inputs is None else streams.place(inputs, number)
             try:
-                if fault := streams.fault_in(line):
-                    raise fault
                 each = given if inputs is None else given.with_word(line)
                 result = recording.add(runner.load_to_watch(each, progress=progress))
             except TmnnError as error:

@@ -10,11 +10,10 @@ import os
 import pickle
 import signal
 import sys
-from abc import ABC, abstractmethod
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import CancelledError, Future
-from contextlib import closing, suppress
+from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
 from functools import cache, partial
 from hashlib import sha256
@@ -23,7 +22,7 @@ from multiprocessing.connection import Connection, wait
 from pathlib import Path
 from threading import Thread
 from time import monotonic
-from typing import Any, TypeVar, cast
+from typing import Any, TypeAlias, cast
 
 import tmnn
 from tmnn.cli import arguments
@@ -32,10 +31,10 @@ from tmnn.cli.terminal import note
 from tmnn.diagnostics import TmnnError, quoted
 from tmnn.extras import needs_extra
 
-T = TypeVar("T")
-R = TypeVar("R")
 # It waits for a call to end, and gives its result.
 Waiter = Callable[[], Any]
+# Both kinds `submit` a pickled call, and have a `count` of the calls that can run at once.
+Workers: TypeAlias = "_Processes | _Cluster"
 
 _TASKS_FOR_A_WORKER = 4
 # Windows cannot wait for more processes than this at once.
@@ -46,39 +45,27 @@ _UNREACHABLE = TmnnError("the workers can no longer be reached", "see whether th
 _INSTALL_HINT = "install this version of tmnn on every worker, and restart them"
 
 
-class Workers(ABC):
-    """Something that runs pickled calls elsewhere. A call that fails gives a TmnnError as its result."""
-
-    @abstractmethod
-    def count(self) -> int:
-        """How many calls can run at once."""
-
-    @abstractmethod
-    def submit(self, call: bytes) -> Waiter: ...
-
-    @abstractmethod
-    def close(self) -> None: ...
-
-    def in_order(self, work: Callable[[T], R], tasks: Iterable[T | None]) -> Iterator[R | TmnnError]:
-        """What `work` returns for each task, or why no worker gave a result.
-
-        A None among the tasks says that the next may be long in coming, so all results are given first.
-        """
-        pending: deque[Waiter] = deque()
-        for task in chain(tasks, [None]):
-            if task is not None:
-                pending.append(self.submit(pickle.dumps(partial(work, task))))
-            # The oldest result is awaited while too many tasks are out, or after a None while any are.
-            while len(pending) >= (1 if task is None else _TASKS_FOR_A_WORKER * self.count()):
-                yield pending.popleft()()
+@contextmanager
+def worker_pool(jobs: int | None, cluster: str | None, tasks: int = sys.maxsize) -> Iterator[Any]:
+    """The workers that --jobs and --cluster ask for, as `_in_order` with its first argument filled in."""
+    if cluster is not None:
+        arguments.refuse("--jobs", "to --cluster, which uses all of its workers")
+    with closing(_Processes(worker_count(jobs, tasks)) if cluster is None else _Cluster(cluster)) as workers:
+        yield partial(_in_order, workers)
 
 
-def worker_pool(jobs: int | None, cluster: str | None, tasks: int = sys.maxsize) -> closing[Workers]:
-    """The workers that --jobs and --cluster ask for, to be used in a `with`."""
-    if cluster is None:
-        return closing(_Processes(worker_count(jobs, tasks)))
-    arguments.refuse("--jobs", "to --cluster, which uses all of its workers")
-    return closing(_Cluster(cluster))
+def _in_order(workers: Workers, work: Callable[..., Any], tasks: Iterable[Any]) -> Iterator[Any]:
+    """What `work` returns for each task, or the `TmnnError` that says why no worker gave a result.
+
+    A None among the tasks says that the next may be long in coming, so all results are given first.
+    """
+    pending: deque[Waiter] = deque()
+    for task in chain(tasks, [None]):
+        if task is not None:
+            pending.append(workers.submit(pickle.dumps(partial(work, task))))
+        # The oldest result is awaited while too many tasks are out, or after a None while any are.
+        while len(pending) >= (1 if task is None else _TASKS_FOR_A_WORKER * workers.count):
+            yield pending.popleft()()
 
 
 def worker_count(jobs: int | None, tasks: int) -> int:
@@ -95,7 +82,7 @@ def _run_call(call: bytes) -> Any:
         return as_error(error)
 
 
-class _Processes(Workers):
+class _Processes:
     """Processes of this computer, each with a pipe on which it takes one call at a time.
 
     `ProcessPoolExecutor` will not do. It waits for ever if it cannot start its threads, and when one worker
@@ -108,13 +95,10 @@ class _Processes(Workers):
         A worker is known by our end of its pipe. `_running` has the future of each busy worker's call, and
         `_waiting` the calls that no worker has yet.
         """
-        self._count = count
+        self.count = count
         self._processes: dict[Connection, multiprocessing.Process] = {}
         self._running: dict[Connection, Future[Any]] = {}
         self._waiting: deque[tuple[bytes, Future[Any]]] = deque()
-
-    def count(self) -> int:
-        return self._count
 
     def submit(self, call: bytes) -> Waiter:
         """Queue a call. It starts now if a worker is free, or else while a result is awaited."""
@@ -140,10 +124,10 @@ class _Processes(Workers):
                 result = pipe.recv()
             except (EOFError, OSError):
                 self._end(pipe)
-                hint = "lower --jobs, so that each has more" if self._count > 1 else "free some memory"
+                hint = "lower --jobs, so that each has more" if self.count > 1 else "free some memory"
                 result = TmnnError(_KILLED, hint)
             self._running.pop(pipe).set_result(result)
-        while self._waiting and len(self._running) < self._count:
+        while self._waiting and len(self._running) < self.count:
             idle = self._processes.keys() - self._running.keys()
             pipe = idle.pop() if idle else self._start()
             call, self._running[pipe] = self._waiting.popleft()
@@ -183,7 +167,7 @@ def _serve(pipe: Connection) -> None:
         pipe.send(_run_call(pipe.recv_bytes()))
 
 
-class _Cluster(Workers):
+class _Cluster:
     """The workers of a Dask scheduler. Dask gives a lost worker's tasks to another."""
 
     def __init__(self, address: str) -> None:
@@ -205,6 +189,7 @@ class _Cluster(Workers):
         if not self._threads:
             note("note: the cluster has no workers yet, so this waits for one")
 
+    @property
     def count(self) -> int:
         """Workers come and go, so they are counted again each second."""
         if monotonic() > self._counted_at + 1:

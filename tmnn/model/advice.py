@@ -1,11 +1,15 @@
 """Advice is a string of digits that a machine reads once, in order, from a tape of its own."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
+from itertools import islice
 from typing import NamedTuple
 
+from tmnn import limits
 from tmnn.diagnostics import TmnnError, counted, listed, quoted
 from tmnn.model.tapes import Result, Stacks, Stop, nfc
+
+_DIGITS_AT_FIRST = 256
 
 
 class Advice(NamedTuple):
@@ -30,13 +34,13 @@ def digits_in(text: str) -> str:
     return "".join(nfc(text).split())
 
 
-def first_stranger(digits: str, alphabet: Sequence[str]) -> int | None:
+def _first_stranger(digits: str, alphabet: Sequence[str]) -> int | None:
     """Where the first digit stands that is not a symbol, or is the blank, which would end the advice."""
     return min(map(digits.index, set(digits).difference(alphabet[1:])), default=None)
 
 
 def require_digits(digits: str, alphabet: Sequence[str]) -> None:
-    if (at := first_stranger(digits, alphabet)) is not None:
+    if (at := _first_stranger(digits, alphabet)) is not None:
         message = f"{quoted(digits[at])}, digit {at + 1:,} of the advice, cannot be advice"
         raise TmnnError(message, f"the digits may be {listed(alphabet[1:])}")
 
@@ -55,3 +59,48 @@ def with_advice_counted(result: Result, stacks: Stacks, tape: int, digits: str) 
     used = max(0, len(digits) - unread + 1)
     tapes = (*result.tapes[: tape - 1], digits[:used], *result.tapes[tape:])
     return replace(result, tapes=tapes, advice_digits=used)
+
+
+class AdviceStream:
+    """Advice that is read no further than a run needs, so that it may be endless.
+
+    A run depends only on the digits that it reaches. So it is tried with a few, and again with more if it
+    reaches their end.
+    """
+
+    def __init__(self, chunks: Iterable[str]) -> None:
+        self._chunks = iter(chunks)
+        self._digits = ""
+
+    def feed(self, attempt: Callable[[str], Result], alphabet: Sequence[str]) -> tuple[str, Result]:
+        """Call `attempt` with ever more digits until they suffice or end. Give those and its last result."""
+        digits = self._more_than(0, alphabet)
+        while (result := attempt(digits)).verdict is Stop.ADVICE:
+            more = self._more_than(len(digits), alphabet)
+            if more == digits:
+                break
+            digits = more
+        return digits, result
+
+    def _more_than(self, length: int, alphabet: Sequence[str]) -> str:
+        """A prefix of the advice that is longer than `length` digits, unless the advice ends there.
+
+        It waits for a chunk only if nothing new is at hand. The prefix stops before a bad digit, which is
+        refused only when it is the very next one.
+        """
+        received = 0
+        while len(self._digits) <= length and (chunk := next(self._chunks, None)) is not None:
+            self._digits += digits_in(chunk)
+            # White space counts too, so that an endless stream of it is refused.
+            limits.INPUT_SYMBOLS.enforce(length + (received := received + len(chunk)), "the advice")
+        digits = self._digits[: max(_DIGITS_AT_FIRST, 4 * length)]
+        require_digits(digits[: length + 1], alphabet)
+        return digits[: _first_stranger(digits, alphabet)]
+
+
+def in_growing_chunks(pieces: Iterable[str]) -> Iterator[str]:
+    """Join 1, 2, 4 ... pieces at a time, so that a generator of single digits does not cost a run each."""
+    pieces, size = iter(pieces), 1
+    while chunk := list(islice(pieces, size)):
+        yield "".join(chunk)
+        size *= 2

@@ -4,63 +4,19 @@ The command line and the public functions each make an `Input`, and hand it down
 into the stacks that a machine or a model starts from.
 """
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+import re
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
-from itertools import islice
 from typing import Protocol
 
-from tmnn import limits
 from tmnn.diagnostics import TmnnError
-from tmnn.model.advice import digits_in, first_stranger, require_digits
+from tmnn.model.advice import AdviceStream, in_growing_chunks
 from tmnn.model.guesses import GuessTape
-from tmnn.model.tapes import Result, Stacks, Stop, load_stacks, nfc, whole
+from tmnn.model.tapes import Stacks, load_stacks, nfc, whole
 
-_DIGITS_AT_FIRST = 256
-
-
-class AdviceStream:
-    """Advice that is read no further than a run needs, so that it may be endless.
-
-    A run depends only on the digits that it reaches. So it is tried with a few, and again with more if it
-    reaches their end.
-    """
-
-    def __init__(self, chunks: Iterable[str]) -> None:
-        self._chunks = iter(chunks)
-        self._digits = ""
-
-    def feed(self, attempt: Callable[[str], Result], alphabet: Sequence[str]) -> tuple[str, Result]:
-        """Call `attempt` with ever more digits until they suffice or end. Give those and its last result."""
-        digits = self._more_than(0, alphabet)
-        while (result := attempt(digits)).verdict is Stop.ADVICE:
-            more = self._more_than(len(digits), alphabet)
-            if more == digits:
-                break
-            digits = more
-        return digits, result
-
-    def _more_than(self, length: int, alphabet: Sequence[str]) -> str:
-        """A prefix of the advice that is longer than `length` digits, unless the advice ends there.
-
-        It waits for a chunk only if nothing new is at hand. The prefix stops before a bad digit, which is
-        refused only when it is the very next one.
-        """
-        received = 0
-        while len(self._digits) <= length and (chunk := next(self._chunks, None)) is not None:
-            self._digits += digits_in(chunk)
-            # White space counts too, so that an endless stream of it is refused.
-            limits.INPUT_SYMBOLS.enforce(length + (received := received + len(chunk)), "the advice")
-        digits = self._digits[: max(_DIGITS_AT_FIRST, 4 * length)]
-        require_digits(digits[: length + 1], alphabet)
-        return digits[: first_stranger(digits, alphabet)]
-
-
-def _in_growing_chunks(pieces: Iterable[str]) -> Iterator[str]:
-    """Join 1, 2, 4 ... pieces at a time, so that a generator of single digits does not cost a run each."""
-    pieces, size = iter(pieces), 1
-    while chunk := list(islice(pieces, size)):
-        yield "".join(chunk)
-        size *= 2
+# Python gives a byte that is not UTF-8 as one of these lone surrogates.
+UNDECODED = re.compile("[\udc80-\udcff]")
+NOT_UTF8 = "this line is not UTF-8 text", "save the file as UTF-8"
 
 
 class Loadable(Protocol):
@@ -116,11 +72,14 @@ class Input:
             None if head is None else whole(head, "head"),
             further,
             guesses,
-            None if advice is None else AdviceStream(_in_growing_chunks(advice)),
+            None if advice is None else AdviceStream(in_growing_chunks(advice)),
         )
 
     def with_word(self, word: str) -> "Input":
-        return Input(nfc(word), self.head, self.tapes, self.guesses, self.advice)
+        """For one of many words, which may be a line of a file, and so may not have decoded."""
+        if UNDECODED.search(word := nfc(word)):
+            raise TmnnError(*NOT_UTF8)
+        return Input(word, self.head, self.tapes, self.guesses, self.advice)
 
     def word_for(self, subject: Loadable) -> str:
         return subject.default_input if self.word is None else self.word

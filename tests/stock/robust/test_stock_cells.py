@@ -106,7 +106,7 @@ def test_a_wrong_use_of_an_export_is_refused(use, message):
     ("arguments", "message"),
     [
         ("--target robust -o net.onnx --dtype float64", "float32 only"),
-        ("--as torch-gru -o net.safetensors", "cannot be exported as torch-gru; use robust"),
+        ("--as torch-gru -o net.safetensors", "has no export as torch-gru; use robust"),
     ],
 )
 def test_an_export_that_cannot_be_is_refused(cli, arguments, message):
