@@ -1,6 +1,7 @@
 """What tmnn says about bad input: a message, its place in the user's file, and a hint."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
@@ -70,6 +71,21 @@ class TmnnError(Exception):
         place = f"{first.span}: " if first.span else ""
         where = f" (where {first.span.context})" if first.span and first.span.context else ""
         return printable(place + first.message + where + (f"; {first.hint}" if first.hint else ""))
+
+
+@contextmanager
+def needs_extra(extra: str) -> Iterator[None]:
+    """Around an import, turns a missing package into the command that installs it."""
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        from importlib.metadata import requires
+
+        # The packages themselves are named, since that works wherever tmnn came from.
+        lines = (line.partition(";") for line in requires("tmnn") or ())
+        packages = " ".join(f'"{package.strip()}"' for package, _, marker in lines if f'"{extra}"' in marker)
+        hint = f"it belongs to the extra `{extra}`; run: pip install {packages}"
+        raise TmnnError(f"this needs the package {error.name}, which is not installed", hint) from None
 
 
 def once_each(diagnostics: Iterable[Diagnostic]) -> tuple[Diagnostic, ...]:

@@ -6,7 +6,7 @@ from time import process_time
 
 import click
 
-from tmnn.extras import needs_extra
+from tmnn.diagnostics import needs_extra
 from tmnn.memnn.stories import Story, parse_stories, questions_of
 from tmnn.memnn.training import Settings, train
 from tmnn.memnn.world import World

@@ -33,7 +33,7 @@ def test_workers_need_none_of_the_files(cli, client):
     cli("compile", "ours.tm", "-o", "net.npz")
     for command in (
         ["compare", "ours.tm", "theirs.tm", "net.npz", "missing.tm"],
-        ["check", "--all", "ours.tm", "theirs.tm"],
+        ["check", "--all", "ours.tm", "theirs.tm", "--max-length", 2, "--random", 0],
     ):
         local, remote = (
             cli(*command, "--json", *where) for where in ([], ["--cluster", client.scheduler.address])

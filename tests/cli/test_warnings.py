@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 import tmnn
-from tmnn.extras import needs_extra
+from tmnn.diagnostics import needs_extra
 
 FLIP = "flip 0 -> 1 R flip\nflip 1 -> 0 R flip"
 

@@ -5,8 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from tmnn.api.targets import TARGETS, Build, Subject, require_deterministic
-from tmnn.diagnostics import TmnnError, one_of, quoted
-from tmnn.extras import needs_extra
+from tmnn.diagnostics import TmnnError, needs_extra, one_of, quoted
 from tmnn.model.files import StrPath
 from tmnn.model.model import Exportable, TorchConvertible
 

@@ -12,8 +12,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar, cast
 
 from tmnn.api.targets import Build, read_compiled, target_named
 from tmnn.clip.model import Network
-from tmnn.diagnostics import TmnnError, counted, quoted, shorten
-from tmnn.extras import needs_extra
+from tmnn.diagnostics import TmnnError, counted, needs_extra, quoted, shorten
 from tmnn.model.files import holds_tensors
 from tmnn.model.model import Model, NetModule, is_module
 from tmnn.model.tapes import Result

@@ -8,8 +8,7 @@ from typing import Any
 from tmnn.api.runner import MAX_STEPS, Runner, require_count
 from tmnn.api.targets import TRAINED, Build, Subject
 from tmnn.clip.model import Network
-from tmnn.diagnostics import TmnnError, one_of, quoted
-from tmnn.extras import needs_extra
+from tmnn.diagnostics import TmnnError, needs_extra, one_of, quoted
 from tmnn.model.files import StrPath, write_file
 from tmnn.model.inputs import Input
 from tmnn.model.model import Attending, Model

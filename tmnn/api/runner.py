@@ -16,10 +16,9 @@ from tmnn.clip.model import Network
 from tmnn.diagnostics import TmnnError
 from tmnn.model.advice import AdviceStream, with_digits
 from tmnn.model.dissection import Dissectable
-from tmnn.model.guesses import SearchResult
 from tmnn.model.inputs import Input
 from tmnn.model.model import Model
-from tmnn.model.runs import Outcome, Run, Runnable
+from tmnn.model.runs import Outcome, Run, Runnable, SearchResult
 from tmnn.model.tapes import Progress, Result, Stacks, Stop, require_bits, whole
 
 if TYPE_CHECKING:

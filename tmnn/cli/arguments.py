@@ -1,11 +1,14 @@
-"""The arguments and options that several commands take."""
+"""The arguments and options that several commands take, and the checks on them that come before any work."""
 
+import os
 import re
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from decimal import Decimal
 from functools import partial, wraps
+from glob import glob
 from math import inf
+from pathlib import Path
 from typing import Any, Literal, TypeVar
 
 import click
@@ -13,15 +16,21 @@ from click.core import ParameterSource
 from click.types import FloatParamType, IntParamType
 
 from tmnn.api.targets import DEFAULT, TARGETS, Build
+from tmnn.cli.terminal import warn
 from tmnn.clip.engines import ENGINES
 from tmnn.diagnostics import TmnnError, did_you_mean, quoted
-from tmnn.machine.detection import ACCEPT_BY, FORMATS
+from tmnn.machine.detection import ACCEPT_BY, BY_ENDING, FORMATS
+from tmnn.model.files import require_writable
 from tmnn.model.inputs import Input
 
 T = TypeVar("T")
 F = TypeVar("F", bound=Callable[..., object])
 Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
 
+# The endings of the files that tmnn reads or writes.
+_NETS = (".npz", ".onnx", ".safetensors", ".gguf")
+_PICTURES = (".svg", ".png", ".pdf", ".dot", ".tex")
+_ENDINGS = {*BY_ENDING, *_NETS, *_PICTURES, ".txt", ".html", ".xml"}
 _MOST_DIGITS = 4_000
 _SNAP_HELP = "First round the net's weights to multiples of this, such as 1/64."
 
@@ -244,3 +253,52 @@ def refuse(flags: str, where: str) -> None:
 def only_one_stdin(*names: str | None) -> None:
     if names.count("-") > 1:
         raise click.UsageError("only one argument may be `-`")
+
+
+def expanded(names: Iterable[str]) -> list[str]:
+    """The names, with the files that any wildcards match. Windows' shells leave that to the program."""
+    # A name stays as it is if a file has that very name, or if it matches nothing.
+    return [match for name in names for match in (not os.path.lexists(name) and sorted(glob(name))) or [name]]  # noqa: PTH207
+
+
+def check_output(output: str, endings: Sequence[str], *sources: str | None, stdout: bool = False) -> None:
+    """Refuse an output that cannot be written, or that would replace one of the `sources`.
+
+    Its name should have one of the `endings`. The ending of another of tmnn's kinds of file is refused, since
+    that is a slip which might cost the user a machine. With `stdout`, the name `-` is allowed.
+
+    `os.path` never raises here, as `Path` does on a name that is too long.
+    """
+    if output == "-" and stdout:
+        return
+    if output in ("", "-"):
+        raise TmnnError("the output needs the name of a file", f"as in out{endings[0]}")
+    for source in expanded(filter(None, sources)):
+        if source != "-" and _is_same_file(source, output):
+            raise TmnnError(f"{output} is the input's own file", "name another")
+    if os.path.isdir(output):  # noqa: PTH112
+        raise TmnnError(f"cannot write {output}: it is a folder", "name a file")
+    if not os.path.isdir(folder := Path(output).parent):  # noqa: PTH112
+        raise TmnnError(f"cannot write {output}: there is no folder {folder}")
+    require_writable(output)
+    if (ending := Path(output).suffix.lower()) in _ENDINGS.difference(endings):
+        raise TmnnError(f"{output} is named like another kind of file", f"end its name in {endings[0]}")
+    # An ending that does not begin with a letter, as in `run.1`, is not taken for a kind of file.
+    if ending[1:2].isalpha() and ending not in endings:
+        warn(f"{output} will be a {endings[0]} file, whatever its name says", f"end its name in {endings[0]}")
+
+
+def check_folder(output: str, source: str) -> None:
+    """As `check_output`, for a command that writes a folder."""
+    from tmnn.model.folders import is_exported_folder
+
+    if output == "-":
+        raise TmnnError("a folder cannot go to stdout", "name one")
+    if is_exported_folder(source) and _is_same_file(source, output):
+        raise TmnnError(f"{output} is the input itself", "name another folder")
+    if Path(output).suffix.lower() in _ENDINGS:
+        raise TmnnError(f"{output} is named like a file", "name a folder")
+
+
+def _is_same_file(one: str, other: str) -> bool:
+    return os.path.exists(one) and os.path.exists(other) and Path(one).samefile(other)  # noqa: PTH110

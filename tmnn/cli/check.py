@@ -11,9 +11,8 @@ from tmnn.api.checking import TIMEOUT, check
 from tmnn.api.targets import Build
 from tmnn.cli import arguments
 from tmnn.cli.batch import each_row, machine_files, path_width, reported
-from tmnn.cli.opening import expanded, open_source, print_warnings, read_machine, read_net
-from tmnn.cli.outputs import check_output
-from tmnn.cli.terminal import Exit, note, say, say_json
+from tmnn.cli.opening import open_source, print_warnings, read_machine, read_net
+from tmnn.cli.terminal import Exit, note, say, say_json, say_lines
 from tmnn.diagnostics import Diagnostic, TmnnError
 from tmnn.machine.pda import Pda
 from tmnn.machine.turing import Machine
@@ -108,7 +107,7 @@ def command(
     proof for all inputs. With no NET, the machine is compiled first. A net from `tmnn.from_torch` is
     compared by its answer to each word.
     """
-    names = tuple(expanded(names))
+    names = tuple(arguments.expanded(names))
     if no_proof:
         arguments.refuse("--require-proof --timeout", "to --no-proof")
     if options["input"] is not None:
@@ -120,7 +119,7 @@ def command(
         if len(names) > 2:
             raise click.UsageError(_ONE_OR_ALL)
     if junit_path is not None:
-        check_output(junit_path, [".xml"], *names)
+        arguments.check_output(junit_path, [".xml"], *names)
     arguments.only_one_stdin(*names)
     checker = _Checker({**options, "proof": not no_proof}, build, require_proof, _flags_to_repeat(build))
     with reported(junit_path, "check", names[0]) as rows:
@@ -170,8 +169,7 @@ def _check_one(names: tuple[str, ...], checker: _Checker, as_json: bool) -> Row:
     if as_json:
         say_json(row.fields)
     else:
-        for line in row.details:
-            say(line)
+        say_lines(row.details)
         if net is None and row.code == Exit.OK:
             note(_NOT_A_MARK)
     return row

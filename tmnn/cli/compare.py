@@ -20,8 +20,7 @@ from tmnn.checking.comparing.defaults import INCLUDED
 from tmnn.checking.comparing.judging import By, Comparison
 from tmnn.cli import arguments, opening
 from tmnn.cli.batch import MACHINE_ENDINGS, each_row, machine_files, path_width, reported
-from tmnn.cli.outputs import check_folder, check_output
-from tmnn.cli.terminal import Exit, is_terminal, note, say, say_json, warn
+from tmnn.cli.terminal import Exit, is_terminal, note, say, say_json, say_lines, warn
 from tmnn.diagnostics import TmnnError, one_of, quoted
 from tmnn.machine.language.tm import read_tests
 from tmnn.model.files import decode, os_errors_as, read_file, write_file
@@ -81,11 +80,11 @@ def command(
     `agreed` if a search found no difference, `differs` with an input that shows it, `undecided` if
     that depends on a guess or on a limit of tmnn's, or `error`.
     """
-    style, names = arguments.style(as_csv, as_json), opening.expanded(others)
+    style, names = arguments.style(as_csv, as_json), arguments.expanded(others)
     if junit_path is not None:
-        check_output(junit_path, [".xml"], reference, tests, *names)
+        arguments.check_output(junit_path, [".xml"], reference, tests, *names)
     if folder is not None:
-        check_folder(folder, reference)
+        arguments.check_folder(folder, reference)
     read = partial(_read, frozenset(nfc(accept or "").replace(",", " ").split()))
     with reported(junit_path, "compare", reference) as rows:
         examples = [] if tests is None else read_tests(decode(read_file(tests), tests), tests)
@@ -121,8 +120,7 @@ def _say_csv(lines: list[str]) -> None:
     """Excel reads UTF-8 only after a byte order mark. Plain ASCII needs none, and scripts prefer none."""
     if not (all(map(str.isascii, lines)) or is_terminal(sys.stdout)):
         sys.stdout.write("\N{BYTE ORDER MARK}")
-    for line in lines:
-        say(line)
+    say_lines(lines)
 
 
 def _files(names: list[str], reference_and_tests: list[str | None]) -> list[str]:

@@ -8,7 +8,6 @@ from tmnn.api.compiling import with_advice
 from tmnn.api.converting import automaton_of, convert, program_of
 from tmnn.api.targets import Build
 from tmnn.cli import arguments, opening
-from tmnn.cli.outputs import check_output
 from tmnn.cli.terminal import is_terminal, note, say_json, say_or_write
 from tmnn.diagnostics import TmnnError, counted
 from tmnn.machine.sources import Source
@@ -46,7 +45,8 @@ def command(
         # These options have no effect on a text that is emitted.
         idle = "--io --json --cells --context --soft"
         arguments.refuse(idle if emit == "program" else f"--target {idle}", f"to --emit {emit}")
-        check_output("-" if output is None else output, [*_ENDINGS[emit], ".txt"], name, advice, stdout=True)
+        output = "-" if output is None else output
+        arguments.check_output(output, [*_ENDINGS[emit], ".txt"], name, advice, stdout=True)
         if emit == "program":
             text = program_of(machine, build)
         else:
@@ -57,7 +57,7 @@ def command(
     if output == "-":
         arguments.refuse("--json", "to `-o -`")
     output = _destination(output, source)
-    check_output(output, [".npz"], name, advice, stdout=True)
+    arguments.check_output(output, [".npz"], name, advice, stdout=True)
     model = build.compile(machine, io)
     data, facts = model.to_bytes(), model.quick_facts()
     target, neurons, weights = facts["target"], facts["neurons"], facts["weights"]

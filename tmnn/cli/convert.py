@@ -6,7 +6,6 @@ import click
 
 from tmnn.api.converting import convert
 from tmnn.cli import arguments, opening
-from tmnn.cli.outputs import check_output
 from tmnn.cli.terminal import note, say_or_write
 from tmnn.machine.detection import BY_ENDING, FORMATS, WRITABLE
 
@@ -26,7 +25,7 @@ def command(name: str, to: str | None, output: str) -> None:
     """
     if not (to := to or BY_ENDING.get(Path(output).suffix.lower())):
         raise click.UsageError(f"give --to, with one of {', '.join(WRITABLE)}")
-    check_output(output, [*FORMATS[to].endings, FORMATS[to].generic], name, stdout=True)
+    arguments.check_output(output, [*FORMATS[to].endings, FORMATS[to].generic], name, stdout=True)
     machine = opening.read_machine(opening.open_source(name))
     text, notes = convert(machine, to)
     say_or_write(text, output)

@@ -5,7 +5,6 @@ import click
 from tmnn.api.decompiling import NoMachineError, changed_rules, decompile, doubt_about, text_of
 from tmnn.api.targets import TRAINED, AnyMachine, Build
 from tmnn.cli import arguments, opening
-from tmnn.cli.outputs import check_output
 from tmnn.cli.terminal import Exit, note, say_json, say_lines, say_or_write
 from tmnn.diagnostics import TmnnError, counted
 from tmnn.machine.turing import Machine
@@ -34,7 +33,7 @@ def command(name: str, output: str | None, against: str | None, as_json: bool) -
     if output == "-":
         arguments.refuse("--json --against", "to `-o -`")
     elif output is not None:
-        check_output(output, [".tm", ".pda", ".txt"], name, against)
+        arguments.check_output(output, [".tm", ".pda", ".txt"], name, against)
     source = opening.open_source(name, or_net=True)
     if not source.is_net:
         raise TmnnError(f"{source.label} is not a weight file", "`tmnn compile` makes one")

@@ -5,7 +5,6 @@ import click
 from tmnn.api.exporting import DTYPES, FOLDERS, LAYOUTS, export, format_of
 from tmnn.api.targets import Build
 from tmnn.cli import arguments, opening
-from tmnn.cli.outputs import check_folder, check_output
 from tmnn.cli.terminal import note, say_json
 
 
@@ -36,9 +35,9 @@ def command(
     """
     kind = format_of(output, layout)
     if kind in FOLDERS:
-        check_folder(output, name)
+        arguments.check_folder(output, name)
     else:
-        check_output(output, [f".{kind}"], name)
+        arguments.check_output(output, [f".{kind}"], name)
     exported = export(opening.open_subject(name, build), output, dtype=dtype, layout=layout, **build.keywords)
     if as_json:
         say_json(exported.facts | {"path": output, "format": kind, "layout": layout, "dtype": exported.dtype})

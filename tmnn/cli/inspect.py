@@ -5,7 +5,7 @@ import click
 from tmnn.api.compiling import inspect
 from tmnn.api.targets import Build
 from tmnn.cli import arguments, opening
-from tmnn.cli.terminal import say, say_json
+from tmnn.cli.terminal import say, say_json, say_lines
 from tmnn.clip.model import Network
 from tmnn.clip.summary import equation_lines
 from tmnn.diagnostics import printable
@@ -25,5 +25,5 @@ def command(name: str, equations: bool, build: Build, as_json: bool) -> None:
     net = build.model_with(subject, Network) if equations else None
     for label, value in (net or build.model_of(subject)).description():
         say(f"{label:<9} {printable(str(value))}")
-    for line in ["", *equation_lines(net)] if net else ():
-        say(line)
+    if net:
+        say_lines(["", *equation_lines(net)])

@@ -11,7 +11,6 @@ import click
 from tmnn import limits
 from tmnn.cli import arguments, streams
 from tmnn.cli.arguments import Whole, number_option
-from tmnn.cli.outputs import check_output
 from tmnn.cli.terminal import Exit, StatusLine, note, say, say_json, warn
 from tmnn.diagnostics import TmnnError, counted, listed, percent, quoted
 from tmnn.memnn.fact_training import train_index
@@ -76,7 +75,7 @@ def world_command(
     output: str, questions: int, difficulty: int, no_objects: bool, no_before: bool, stream: bool, seed: int
 ) -> None:
     """Write stories of the simulated world, in bAbI's format."""
-    check_output(output, [".txt"], stdout=True)
+    arguments.check_output(output, [".txt"], stdout=True)
     limits.WORLD_QUESTIONS.enforce(questions)
     world = World(not no_objects, difficulty, not no_before, stream)
     text = "".join(f"{line}\n" for line in world.lines(questions, seed))
@@ -99,7 +98,7 @@ def train_command(
     path: str, output: str, hops: int | None, no_time: bool, updates: int, seed: int, as_json: bool
 ) -> None:
     """Train a model on stories in bAbI's format."""
-    check_output(output, [".npz"], path)
+    arguments.check_output(output, [".npz"], path)
     stories = parse_stories(*_file(path, limits.STORY_BYTES))
     questions = questions_of(stories)
     if bare := sum(not question.supports for question in questions):
@@ -187,7 +186,7 @@ def index_command(
     subject and the relation that it is about. Tabs go between them.
     """
     arguments.only_one_stdin(facts_path, questions_path)
-    check_output(output, [".npz"], facts_path, questions_path)
+    arguments.check_output(output, [".npz"], facts_path, questions_path)
     with StatusLine() as status:
         files = (_file(path, limits.FACT_BYTES, status.show) for path in (facts_path, questions_path))
         index = train_index(*FactReader().read(*files), seed, clusters, status.show)

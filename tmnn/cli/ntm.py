@@ -15,10 +15,8 @@ from tmnn.api.converting import convert
 from tmnn.api.plotting import picture_format
 from tmnn.cli import arguments, opening
 from tmnn.cli.arguments import F, choice, number_option
-from tmnn.cli.outputs import check_output
 from tmnn.cli.terminal import Exit, StatusLine, note, say, say_json
-from tmnn.diagnostics import TmnnError, counted, percent, printable, shorten
-from tmnn.extras import needs_extra
+from tmnn.diagnostics import TmnnError, counted, needs_extra, percent, printable, shorten
 from tmnn.machine.pda import Pda
 from tmnn.model.files import decode, write_file
 from tmnn.ntm.comparing import compare, shared_task
@@ -69,7 +67,7 @@ def train_command(output: str, resume: bool, minutes: float | None, as_json: boo
     TASK is copy, repeat-copy, associative-recall, ngrams or priority-sort. Each has its own defaults.
     """
     _check_usage(options["task"], options["machine"], resume, options["model"])
-    check_output(output, [".npz"], options["machine"])
+    arguments.check_output(output, [".npz"], options["machine"])
     # The options that are named like a field of the recipe replace that field.
     settings = {name: value for name, value in options.items() if hasattr(Recipe, name) and value is not None}
     if resume:
@@ -227,7 +225,7 @@ def plot_command(
     paths: Sequence[str], kind: str, output: str, lengths: Lengths, repeats: int | None, seed: int
 ) -> None:
     """Draw learning curves, outputs, or where the heads go."""
-    paths = opening.expanded(paths)
+    paths = arguments.expanded(paths)
     if len(paths) > (8 if kind == "learning" else 1) or len(lengths) > (8 if kind == "outputs" else 1):
         raise click.UsageError("give one model (up to 8 for learning) and one length (up to 8 for outputs)")
     draw = _plotter(kind, output, paths)
@@ -244,7 +242,7 @@ def plot_command(
 def _plotter(kind: str, output: str, sources: Sequence[str]) -> Callable[..., None]:
     """Check that a plot can be written. The result writes it, given the arguments of its kind in `plots`."""
     format = picture_format(output)
-    check_output(output, [f".{format}"], *sources)
+    arguments.check_output(output, [f".{format}"], *sources)
     with needs_extra("plot"):
         from tmnn.ntm import plots
         from tmnn.show.plots.style import render
@@ -271,7 +269,7 @@ def compare_command(
     Each MODEL comes from `train --machine`. If no MODEL is a plain LSTM, one is first trained
     on as many sequences as the first MODEL.
     """
-    paths = opening.expanded(paths)
+    paths = arguments.expanded(paths)
     draw = None if output is None else _plotter("comparison", output, paths)
     loaded = {path: load_trained(path) for path in paths}
     task = shared_task(loaded)

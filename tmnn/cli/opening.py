@@ -1,16 +1,14 @@
 """Opening the machine or the compiled model that an argument names."""
 
-import os
 import sys
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from glob import glob
 
 import click
 
 from tmnn.api.targets import AnyMachine, Build, Subject, read_folder
 from tmnn.cli import streams
-from tmnn.cli.arguments import refuse
+from tmnn.cli.arguments import expanded, refuse
 from tmnn.cli.terminal import complain, is_terminal, note
 from tmnn.diagnostics import Diagnostic, TmnnError, quoted
 from tmnn.machine.sources import Source, find_source
@@ -19,12 +17,6 @@ from tmnn.model.files import read_stream
 from tmnn.model.inputs import Input
 from tmnn.model.model import Model
 from tmnn.model.tapes import Result, nfc
-
-
-def expanded(names: Iterable[str]) -> list[str]:
-    """The names, with the files that any wildcards match. Windows' shells leave that to the program."""
-    # A name stays as it is if a file has that very name, or if it matches nothing.
-    return [match for name in names for match in (not os.path.lexists(name) and sorted(glob(name))) or [name]]  # noqa: PTH207
 
 
 def open_source(name: str, *, or_net: bool = False) -> Source:

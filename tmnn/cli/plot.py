@@ -8,7 +8,6 @@ from tmnn.api.plotting import KINDS, format_of, plot, shows_run
 from tmnn.api.runner import MAX_STEPS
 from tmnn.api.targets import TRAINED, Build
 from tmnn.cli import arguments, opening
-from tmnn.cli.outputs import check_output
 from tmnn.cli.terminal import Exit, note, watch
 from tmnn.diagnostics import printable
 from tmnn.model.inputs import Input
@@ -39,7 +38,7 @@ from tmnn.model.tapes import UndecodableError
 def command(name: str, output: str, given: Input, build: Build, **options: Any) -> Exit:
     """Draw a run, a net, its weights or a machine's states."""
     kind, options = options["kind"], options | build.keywords
-    check_output(output, [f".{format_of(output, kind or KINDS[0])}"], name)
+    arguments.check_output(output, [f".{format_of(output, kind or KINDS[0])}"], name)
     if not (of_run := shows_run(kind, options["tick"], has_input=given != Input())):
         arguments.refuse("--max-steps --target" if kind == "states" else "--max-steps", f"to --kind {kind}")
     subject = opening.open_subject(name, build)

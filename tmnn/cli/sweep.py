@@ -15,7 +15,7 @@ from string import ascii_uppercase
 
 from tmnn.api.sweeping import Sweep
 from tmnn.cli import streams
-from tmnn.cli.outputs import check_output
+from tmnn.cli.arguments import check_output
 from tmnn.cli.resuming import COLUMNS, CSV_HEADING, Style, open_results
 from tmnn.cli.terminal import VERDICT_EXITS, Exit, counting, note, say_lines
 from tmnn.cli.workers import worker_pool

@@ -12,7 +12,6 @@ from tmnn.api.runner import MAX_STEPS, NoPathError, Runner
 from tmnn.api.running import Trace, require_steps, trace
 from tmnn.api.targets import Build
 from tmnn.cli import arguments, opening, streams
-from tmnn.cli.outputs import check_output
 from tmnn.cli.terminal import VERDICT_EXITS, Exit, is_terminal, line_width, note, say_json, say_styled, watch
 from tmnn.clip.engines.run import NEAR_THE_TOP
 from tmnn.diagnostics import TmnnError, counted
@@ -62,7 +61,7 @@ def command(
         raise click.UsageError("--inputs needs -o FILE")
     if output is not None:
         arguments.refuse("--from --to --neurons --json", "to -o, which saves every tick of whole runs")
-        check_output(output, [".npz"], name, inputs, advice)
+        arguments.check_output(output, [".npz"], name, inputs, advice)
     subject, given = opening.open_subject(name, build), opening.with_advice(given, advice)
     if inputs is None:
         opening.note_default_input(subject, given)

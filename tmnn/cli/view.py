@@ -8,7 +8,6 @@ import click
 from tmnn.api.targets import Build
 from tmnn.api.viewing import view
 from tmnn.cli import arguments, opening
-from tmnn.cli.outputs import check_output
 from tmnn.cli.terminal import note
 from tmnn.diagnostics import TmnnError
 from tmnn.model.files import write_file
@@ -27,7 +26,7 @@ def command(name: str, output: str | None, given: Input, build: Build) -> None:
         raise TmnnError("this machine has no file to name the output after", "add -o page.html")
     subject = opening.open_subject(name, build)
     output = f"{stem}.html" if output is None else output
-    check_output(output, [".html", ".htm"], name, stdout=True)
+    arguments.check_output(output, [".html", ".htm"], name, stdout=True)
     opening.note_default_input(subject, given)
     page = view(subject, None, given, target=build.name, title=stem)
     if output == "-":

@@ -28,8 +28,7 @@ import tmnn
 from tmnn.cli import arguments
 from tmnn.cli.process import ENDING_SIGNALS, as_error
 from tmnn.cli.terminal import note
-from tmnn.diagnostics import TmnnError, quoted
-from tmnn.extras import needs_extra
+from tmnn.diagnostics import TmnnError, needs_extra, quoted
 
 # It waits for a call to end, and gives its result.
 Waiter = Callable[[], Any]

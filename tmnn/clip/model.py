@@ -12,8 +12,8 @@ from typing import TYPE_CHECKING, Any, Self
 from tmnn.clip.engines.run import NetRun, Simulator
 from tmnn.clip.network import ClipNet
 from tmnn.model.files import StrPath
-from tmnn.model.guesses import SearchResult
 from tmnn.model.model import Model
+from tmnn.model.runs import SearchResult
 from tmnn.model.tapes import Progress, Stacks
 
 if TYPE_CHECKING:

@@ -16,8 +16,8 @@ from tmnn.clip.ports import AdviceWeight, Lines, Memory, Port
 from tmnn.clip.weights import ClipWeights
 from tmnn.diagnostics import Diagnostic, TmnnError
 from tmnn.model.advice import advice_stack
-from tmnn.model.guesses import GuessTape
 from tmnn.model.lowering import Lowering
+from tmnn.model.runs import GuessTape
 from tmnn.model.tapes import Configuration, Stacks, UndecodableError, require_bits, stack_names, unique_names
 
 

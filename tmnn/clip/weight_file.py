@@ -18,9 +18,9 @@ from tmnn.clip.network import ClipNet
 from tmnn.clip.ports import AdviceWeight, Lines, Memory, Module, Port
 from tmnn.diagnostics import Diagnostic, TmnnError, quoted
 from tmnn.model.archives import Arrays, ModelFile, pack, required
-from tmnn.model.guesses import GuessTape
 from tmnn.model.json_values import Meta
 from tmnn.model.lowering import LOWERING, Lowering
+from tmnn.model.runs import GuessTape
 from tmnn.model.tapes import SIDES, halves, unique_names
 
 FORMAT = 1

@@ -11,8 +11,7 @@ from tmnn.kernel.transitions import BLANK, Look, Numbering, Place, Transition, r
 from tmnn.kernel.walk import Pause, Walk
 from tmnn.machine.automaton import Automaton, Execution
 from tmnn.machine.cases import ANY
-from tmnn.model.guesses import SearchResult
-from tmnn.model.runs import Runnable
+from tmnn.model.runs import Runnable, SearchResult
 from tmnn.model.tapes import Progress, Stacks
 
 # Fewer steps than this would not repay making the kernel's edges and copying the stacks.

@@ -22,7 +22,7 @@ from tmnn import limits
 from tmnn.kernel.controls import Controls, PathEnd
 from tmnn.kernel.transitions import EMPTY
 from tmnn.machine.cases import members
-from tmnn.model.guesses import SearchResult
+from tmnn.model.runs import SearchResult
 from tmnn.model.tapes import Stop
 
 INPUT = 1

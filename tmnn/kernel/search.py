@@ -20,7 +20,7 @@ from tmnn import limits
 from tmnn.kernel.controls import Change, Choice, Controls, PathEnd, View, ViewWidenedError
 from tmnn.kernel.pushdown import Chart, NotPushdownError
 from tmnn.kernel.transitions import BLANK, EMPTY, Numbering
-from tmnn.model.guesses import SearchResult
+from tmnn.model.runs import SearchResult
 from tmnn.model.tapes import Progress, Stacks, Stop
 
 # What Python needs to keep each of these, rounded up.

@@ -13,9 +13,8 @@ from tmnn import limits
 from tmnn.diagnostics import Diagnostic, Span, TmnnError, quoted
 from tmnn.machine.cases import Read
 from tmnn.model.advice import Advice, advice_stack, require_digits, with_advice_counted, with_digits
-from tmnn.model.guesses import GuessTape
 from tmnn.model.lowering import Lowering
-from tmnn.model.runs import Run, Step
+from tmnn.model.runs import GuessTape, Run, Step
 from tmnn.model.tapes import Configuration, Result, Stacks, Stop, Verdict, is_symbol, require_unreserved
 
 Form = Literal["finite", "pushdown", "transducer", "grammar"]

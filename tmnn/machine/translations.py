@@ -19,8 +19,8 @@ from tmnn.machine.automaton import KEEP, POP, A, Automaton, Effect, Top, unused_
 from tmnn.machine.cases import ANY, ANY_OTHER, Box, Read, box_of, first_match_boxes, reads_of, regions
 from tmnn.machine.pda import Pda, PdaRule
 from tmnn.machine.turing import Machine, Move, Rule
-from tmnn.model.guesses import GuessTape
 from tmnn.model.lowering import Lowering
+from tmnn.model.runs import GuessTape
 
 S = TypeVar("S")
 

@@ -11,7 +11,7 @@ from typing import Protocol
 
 from tmnn.diagnostics import TmnnError
 from tmnn.model.advice import AdviceStream, in_growing_chunks
-from tmnn.model.guesses import GuessTape
+from tmnn.model.runs import GuessTape
 from tmnn.model.tapes import Stacks, load_stacks, nfc, whole
 
 # Python gives a byte that is not UTF-8 as one of these lone surrogates.

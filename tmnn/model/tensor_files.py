@@ -14,8 +14,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from tmnn.diagnostics import Diagnostic, TmnnError, quoted, shorten
-from tmnn.extras import needs_extra
+from tmnn.diagnostics import Diagnostic, TmnnError, needs_extra, quoted, shorten
 from tmnn.model.archives import STATE_DICT_HINT, blamed_on
 from tmnn.model.json_values import Meta
 

@@ -1,7 +1,6 @@
 """A notebook shows a machine as its diagram, or else as its first rules and the reason for no diagram."""
 
-from tmnn.diagnostics import TmnnError, counted, printable, shorten
-from tmnn.extras import needs_extra
+from tmnn.diagnostics import TmnnError, counted, needs_extra, printable, shorten
 from tmnn.machine.pda import Pda
 from tmnn.machine.turing import Machine
 from tmnn.show.plots.graph import diagram_of

@@ -11,8 +11,7 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
-from tmnn.diagnostics import TmnnError, counted, printable, quoted
-from tmnn.extras import needs_extra
+from tmnn.diagnostics import TmnnError, counted, needs_extra, printable, quoted
 from tmnn.model.files import StrPath, os_errors_as, write_file
 from tmnn.model.folders import CONFIG, KEY, write_folder
 from tmnn.model.tensor_files import write_tensors

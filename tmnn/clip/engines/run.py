@@ -20,8 +20,7 @@ from tmnn.clip.interface import Activations, Halt
 from tmnn.clip.network import ClipNet
 from tmnn.clip.ports import FinalState
 from tmnn.diagnostics import TmnnError, quoted
-from tmnn.model.guesses import SearchResult
-from tmnn.model.runs import Run, Runnable, Step
+from tmnn.model.runs import Run, Runnable, SearchResult, Step
 from tmnn.model.tapes import Configuration, Progress, Result, Stacks, Stop, Verdict
 
 if TYPE_CHECKING:

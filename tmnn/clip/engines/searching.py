@@ -14,7 +14,7 @@ from tmnn.clip.lifting.patterns import Pattern
 from tmnn.kernel.controls import Controls, NotSearchableError, PathEnd, Peek
 from tmnn.kernel.search import search
 from tmnn.kernel.transitions import BLANK, EMPTY, Transition
-from tmnn.model.guesses import SearchResult
+from tmnn.model.runs import SearchResult
 from tmnn.model.tapes import Progress, Stacks, Stop
 
 

@@ -21,8 +21,7 @@ from tmnn.clip.floats.memory import padded_levels
 from tmnn.clip.floats.terms import Array, Stored, line_inputs, to_activations
 from tmnn.clip.network import ClipNet
 from tmnn.clip.ports import FinalState
-from tmnn.diagnostics import TmnnError, counted
-from tmnn.extras import needs_extra
+from tmnn.diagnostics import TmnnError, counted, needs_extra
 from tmnn.model.files import StrPath, write_file
 from tmnn.model.inputs import Input
 from tmnn.model.tapes import Result, Stacks, Stop, whole

@@ -23,7 +23,7 @@ from tmnn.machine.pda import Pda
 from tmnn.machine.translations import to_guessing
 from tmnn.machine.turing import Machine
 from tmnn.model.advice import advice_stack
-from tmnn.model.guesses import SearchResult
+from tmnn.model.runs import SearchResult
 from tmnn.model.tapes import Stacks, stack_names
 from tmnn.model.text import exact
 from tmnn.show.page.labels import source_labels

@@ -17,8 +17,7 @@ from numpy.typing import ArrayLike, NDArray
 from tmnn import limits
 from tmnn.clip.interface import Halt
 from tmnn.clip.roles import Role
-from tmnn.diagnostics import TmnnError, counted
-from tmnn.extras import needs_extra
+from tmnn.diagnostics import TmnnError, counted, needs_extra
 from tmnn.model.archives import ModelFile, pack_checkpoint, read_alphabet
 from tmnn.model.dissection import Dissectable, Probe, Watched
 from tmnn.model.files import StrPath, write_file
