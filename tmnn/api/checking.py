@@ -4,13 +4,11 @@ from dataclasses import replace
 
 from tmnn.api.importing import Snap, imported
 from tmnn.api.runner import Runner
-from tmnn.api.targets import TRAINED, Build, require_machine, require_model
+from tmnn.api.targets import TRAINED, AnyMachine, Build, require_machine, require_model
 from tmnn.checking.checker import HasOwnLockstep, Trials, check_model
 from tmnn.checking.lockstep import Lockstep
 from tmnn.checking.report import Report
-from tmnn.machine.pda import Pda
 from tmnn.machine.translations import counted_as, to_guessing
-from tmnn.machine.turing import Machine
 from tmnn.model.inputs import Input
 from tmnn.model.model import Model, NetModule
 from tmnn.model.tapes import nfc
@@ -19,7 +17,7 @@ TIMEOUT = 600.0
 
 
 def check(
-    machine: Machine | Pda,
+    machine: AnyMachine,
     net: Model | NetModule | None = None,
     *,
     target: str | None = None,

@@ -94,22 +94,11 @@ class Runner:
         return self.ablated if self.ablate else self.model
 
     @cached_property
-    def _batch_runnable(self) -> "Runnable | FloatSimulator":
-        """What gives the results. A run in floats can only go to its end."""
-        if not self.dtype:
-            return self.runnable
-
+    def floats(self) -> "FloatSimulator":
+        """What runs the net in `dtype`. It takes many inputs at once, and can only go to their ends."""
         from tmnn.clip.floats.runs import FloatSimulator
 
-        return FloatSimulator(self.net, self.dtype)
-
-    def finish_all(
-        self, starts: Sequence[Stacks], max_steps: int, progress: Progress | None
-    ) -> list[Outcome]:
-        """The outcome of a run from each of these stacks, with cycles as rejections where they are."""
-        outcomes = self._batch_runnable.finish_all(starts, max_steps, progress)
-        cycles_reject = self.subject.cycles_reject
-        return [each if isinstance(each, TmnnError) else each.decided(cycles_reject) for each in outcomes]
+        return FloatSimulator(self.net, str(self.dtype))
 
     def run(self, given: Input, max_steps: int, progress: Progress | None = None) -> Result:
         return self.load(given, max_steps, progress).finish(max_steps)
@@ -117,7 +106,7 @@ class Runner:
     def run_each(
         self, given: Input, words: Sequence[str], max_steps: int, progress: Progress | None = None
     ) -> list[Outcome]:
-        """Each word's result, or what is wrong with it. Words that need the same net run as one batch."""
+        """Each word's result, or what is wrong with it. In floats, words for the same net are one batch."""
         # Both of these go by a word's index in `words`. A word with advice or guesses is run by itself.
         outcomes: dict[int, Outcome] = {}
         batches: dict[Runner, dict[int, Stacks]] = {}
@@ -125,7 +114,7 @@ class Runner:
         for place, word in enumerate(words):
             try:
                 job = load(word)
-                if job.advice or job.subject.guesses:
+                if not self.dtype or job.advice or job.subject.guesses:
                     outcomes[place] = job.finish(max_steps)
                 else:
                     batches.setdefault(job.runner, {})[place] = job.stacks
@@ -133,7 +122,7 @@ class Runner:
                 outcomes[place] = error
         for runner, batch in batches.items():
             try:
-                finished = runner.finish_all([*batch.values()], max_steps, progress)
+                finished = runner.floats.finish_all([*batch.values()], max_steps, progress)
                 outcomes.update(zip(batch, finished, strict=True))
             except TmnnError as error:  # The machine over these words' symbols could not be compiled.
                 outcomes.update(dict.fromkeys(batch, error))
@@ -141,7 +130,8 @@ class Runner:
 
     def require_usable(self, given: Input) -> None:
         """Raise what would be wrong for every word, such as a tape or a neuron that does not exist."""
-        self.load(given.with_word(""), 0).runner.finish_all([], 0, None)
+        runner = self.load(given.with_word(""), 0).runner
+        _ = runner.floats if self.dtype else runner.runnable  # Making either compiles the net.
 
     def load(self, given: Input, max_steps: int = MAX_STEPS, progress: Progress | None = None) -> "Job":
         """The job for an input. If it needs guesses and has none, paths of up to `max_steps` are searched."""
@@ -247,7 +237,9 @@ class Job:
         """The stacks with the advice that the run needed, and the run's result."""
 
         def run_from(stacks: Stacks) -> Result:
-            (outcome,) = self.runner.finish_all([stacks], max_steps, self.progress)
+            if not self.runner.dtype:
+                return self.runner.runnable.start(stacks, self.progress).conclude(max_steps)
+            (outcome,) = self.runner.floats.finish_all([stacks], max_steps, self.progress)
             if isinstance(outcome, TmnnError):
                 raise outcome
             return outcome

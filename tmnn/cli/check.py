@@ -8,14 +8,12 @@ from typing import Any
 import click
 
 from tmnn.api.checking import TIMEOUT, check
-from tmnn.api.targets import Build
+from tmnn.api.targets import AnyMachine, Build
 from tmnn.cli import arguments
 from tmnn.cli.batch import each_row, machine_files, path_width, reported
 from tmnn.cli.opening import open_source, print_warnings, read_machine, read_net
 from tmnn.cli.terminal import Exit, note, say, say_json, say_lines
 from tmnn.diagnostics import Diagnostic, TmnnError
-from tmnn.machine.pda import Pda
-from tmnn.machine.turing import Machine
 from tmnn.model.model import Model
 from tmnn.show.batch import Row, table_heading, table_line, totals
 from tmnn.show.report import headline, report_json, report_lines
@@ -38,7 +36,7 @@ class _Checker:
     require_proof: bool
     flags: list[str]
 
-    def __call__(self, name: str, machine: Machine | Pda, net: Model | None = None, *file: str) -> Row:
+    def __call__(self, name: str, machine: AnyMachine, net: Model | None = None, *file: str) -> Row:
         """Check a machine against a net, or against its own compiled net, and give the result as a row.
 
         `name` and `file` are what the command line called the machine and the net.

@@ -9,7 +9,7 @@ path does. A search looks for that path.
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -205,15 +205,3 @@ class Runnable(ABC):
     def search(self, stacks: Stacks, max_steps: int, progress: Progress | None = None) -> SearchResult:
         """Look for guesses on which a run from these stacks accepts. Only what has `guesses` is asked."""
         raise TmnnError("this model cannot be searched", "give the guesses with --guesses")
-
-    def finish_all(
-        self, starts: Sequence[Stacks], max_steps: int, progress: Progress | None
-    ) -> list[Outcome]:
-        """Run from each of these stacks to the end. An error in one does not stop the others."""
-        outcomes: list[Outcome] = []
-        for stacks in starts:
-            try:
-                outcomes.append(self.start(stacks, progress).conclude(max_steps))
-            except TmnnError as error:
-                outcomes.append(error)
-        return outcomes
