@@ -158,3 +158,20 @@ def test_tests_that_paused_for_a_proof_go_on_if_it_fails(monkeypatch):
     paused = tmnn.check(machine)
     assert (paused.result, paused.inputs, paused.max_length) == ("proved", 4, 1)
     assert tmnn.check(machine, tmnn.compile(other), timeout=0).counterexample.input == "0110"
+
+
+@pytest.mark.parametrize(
+    ("tests", "options"),
+    [("", {"max_length": 4, "random": 0}), ("", {"random": 100}), ('test "0110" -> "01100"', {})],
+)
+def test_inputs_that_the_user_asked_for_are_run_after_the_budget_is_spent(monkeypatch, tests, options):
+    monkeypatch.setattr("tmnn.checking.checker._WORK_ON_A_ROUND", 1)
+    text, other = (chain("0110", last) for last in "01")
+    assert against(f"{text}\n{tests}", other, **options).result == "differs"
+
+
+def test_a_proof_for_the_runs_that_fit_does_not_hide_a_test_that_does_not(monkeypatch):
+    monkeypatch.setattr("tmnn.checking.checker._WORK_BEFORE_A_PROOF", 4)
+    machine = tmnn.parse_machine('p a -> a L q\ntest "aaaaaaaaaa" -> "aaaaaaaaaa"')
+    report = tmnn.check(machine, target="robust", cells=6)
+    assert (report.result, report.tests_outgrown) == ("proved", 1)

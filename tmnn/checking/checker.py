@@ -79,6 +79,10 @@ class Trials:
     # What the machine itself makes of a word, within so many steps.
     result_of: Callable[[str, int], Result]
 
+    @property
+    def are_default(self) -> bool:
+        return {self.max_length, self.random, self.max_steps, self.only} == {None}
+
     @cached_property
     def matches(self) -> Callable[[str], bool]:
         return (lambda word: True) if self.only is None else matcher(self.only)
@@ -109,9 +113,8 @@ def check_model(lockstep: Lockstep, model: Model, trials: Trials, symbols: Seque
         tester.run(tester.room_filling_inputs() if trials.random != 0 else ())
         is_untested = model.step_cost > _WORK_ON_A_ROUND and trials.max_steps is None
         return tester.report(_TOO_COSTLY if is_untested else None)
-    # What the user has asked for by an option is run in full.
-    is_default = {trials.max_length, trials.random, trials.max_steps, trials.only} == {None}
-    tester.run(usual, pause_at=_WORK_BEFORE_A_PROOF if is_default else inf)
+    # A proof is only about the runs that fit, so it takes the tests to show that a `test` line does not.
+    tester.run(usual, pause_at=_WORK_BEFORE_A_PROOF if trials.are_default and not model.room else inf)
     if (tested := tester.report()).counterexample or tested.reason:
         return tested
 
@@ -148,6 +151,8 @@ class _Tester:
         max_steps = max(STEPS_FOR_A_TEST, trials.max_steps or 0)
         self.tested = [Tested(test, trials.result_of(test.input, max_steps)) for test in tests]
         self._own_words = dict.fromkeys([self._machine.default_input, *(test.input for test in tests)])
+        # Each of those gets so many steps, and at least one unless that alone would spend a round's work.
+        self._own_steps = _STEPS_PER_OWN_INPUT // self._step_cost or int(self._step_cost <= _WORK_ON_A_ROUND)
         # Words that take the machine far, from which long ones are made.
         self._seeds = list(self._own_words)
         # Every word of up to the first length is due to be run, and has been up to the second.
@@ -162,10 +167,10 @@ class _Tester:
     def usual_inputs(self) -> Inputs:
         """Short words, and then the explorer's. They are made lazily, as each depends on the runs before."""
         # An input passes the steps that it does not use on to the next.
-        spare, most = 0, max(1, _STEPS_PER_OWN_INPUT // self._step_cost)
+        spare = 0
         for word in self._plain_words():
             spare, before = spare + _STEPS_PER_INPUT // self._step_cost + len(word), self._steps
-            yield word, most if word in self._own_words else min(spare, most)
+            yield word, self._own_steps if word in self._own_words else min(spare, self._own_steps)
             spare = max(0, spare - (self._steps - before))
         if self._trials.random != 0:
             yield from self._pattern_inputs()
@@ -234,12 +239,14 @@ class _Tester:
     def run(self, inputs: Inputs, pause_at: float = inf) -> None:
         """One round: compare on each word for its number of steps, unless the user has chosen another.
 
-        Once the round's work is spent, words are compared only as they are loaded. When the tests have taken
-        the work `pause_at`, the rest of the inputs are left for a later round.
+        Once the round's work is spent, words are compared only as they are loaded, unless the user asked for
+        them. When the tests have taken the work `pause_at`, the rest of the inputs wait for a later round.
         """
         last_step, chosen = self._steps + _WORK_ON_A_ROUND // self._step_cost, self._trials.max_steps
         for word, steps in () if self._difference else inputs:
-            self.compare(word, max(0, min(steps, last_step - self._steps)) if chosen is None else chosen)
+            is_asked_for = word in self._own_words or not self._trials.are_default
+            allowed = max(last_step - self._steps, self._own_steps if is_asked_for else 0)
+            self.compare(word, min(steps, allowed) if chosen is None else chosen)
             if self._difference or self._spent() * self._step_cost > pause_at:
                 return
 
