@@ -58,7 +58,8 @@ def test_a_line_end_in_a_name_is_not_written():
     [
         ("q a -> pop q", "no `stacks:` header"),
         ("stacks: a a", "m.pda:1:11: error: each stack needs"),
-        ("stacks: a b c", "one or two stacks"),
+        *((f"stacks:{names}", "one or two stacks") for names in ("", " a b c", " a,,b", " a,", " ,a")),
+        ('stacks: a\nbits: yes\ninput: 2\ntest "3" accepts\ntest "4" accepts', "`4` is not a bit"),
         ("stacks: a, b\nq x -> pop, pop q", "m.pda:2:3: error: 1 read, but the automaton has 2 stacks"),
         ("stacks: a, b\nq x,y -> pop q", "1 effect, but"),
         ("stacks: a\nq x -> push x pop q", "`push x pop` is not an effect"),

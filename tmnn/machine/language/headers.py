@@ -121,7 +121,7 @@ def _stacks(line: Statement) -> tuple[str | None, ...]:
     key, *parts = tokens(line.tree)
     tapes = [list(names) for is_comma, names in groupby(parts, lambda part: part == ",") if not is_comma]
     limits.TAPES.enforce(len(tapes), line.path)
-    if not 1 <= max(map(len, tapes), default=0) <= 2:
+    if len(tapes) != 1 + sum(part == "," for part in parts) or max(map(len, tapes)) > 2:
         raise line.error(key, "one or two stacks must stand between commas", STACKS_HINT)
     for position, name in enumerate(names := list(chain(*tapes))):
         if name.type != "WORD" or name in names[:position]:

@@ -1,6 +1,6 @@
 """The `.pda` language: pushdown automata, by `grammars/pda.lark`."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 
@@ -32,8 +32,8 @@ def read_pda(text: str, path: str) -> Pda:
         file.faults.append(Diagnostic(f"{path} has no `stacks:` header", hint=STACKS_HINT))
     if not (stacks := headers.values.get("stacks")):
         raise TmnnError(file.faults)
-    if bits := headers.values.get("bits", False):
-        _require_bits(headers)
+    if (bits := headers.values.get("bits", False)) and (faults := list(_not_bits(headers))):
+        raise TmnnError(file.faults + faults)
     rules, inner = with_short_pushes(attempt_each(partial(_rule, stacks, bits), file.rules(), file.faults))
     lowering = Lowering.of(((rule.state, rule.next) for rule in rules), inner, inner)
     return headers.build(Pda, rules, tapes=len(stacks) // 2, lowering=lowering)
@@ -47,16 +47,16 @@ def write_pda(pda: Pda) -> str:
     return write_machine(pda, ((tops, "->", f"{effects} ") for tops, effects in sides), *headers)
 
 
-def _require_bits(headers: Headers) -> None:
-    """With `bits: yes`, raise if a header or the input of a test has a symbol that is not a bit."""
+def _not_bits(headers: Headers) -> Iterator[Diagnostic]:
+    """An error for each header, and each test's input, with a symbol that `bits: yes` does not allow."""
     for key, allowed in _BITS_ALLOWED.items():
-        for symbol in sorted(set(headers.values.get(key, "")).difference(allowed)):
+        for symbol in sorted(set(headers.values.get(key, "")).difference(allowed))[:1]:
             line, what = headers.lines[key], "cannot be the blank here" if key == "blank" else "is not a bit"
             place = next((token for token in tokens(line.tree)[1:] if symbol in token), line.tree)
-            raise line.error(place, f"{quoted(symbol)} {what}", BITS_HINT)
+            yield Diagnostic(f"{quoted(symbol)} {what}", line.span(place), BITS_HINT)
     for test in headers.tests:
-        for symbol in sorted(set(test.input).difference("01")):
-            raise TmnnError([Diagnostic(f"{quoted(symbol)} is not a bit", test.span, BITS_HINT)])
+        for symbol in sorted(set(test.input).difference("01"))[:1]:
+            yield Diagnostic(f"{quoted(symbol)} is not a bit", test.span, BITS_HINT)
 
 
 def _rule(stacks: Names, bits: bool, plain: PlainRule) -> PdaRule:
