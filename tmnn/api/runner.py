@@ -172,6 +172,7 @@ class Runner:
 
     @cached_property
     def _known_symbols(self) -> frozenset[str]:
+        """The symbols that an input may hold without `_runner_for` having to look at them."""
         return frozenset(self.subject.alphabet).difference(self.subject.reserved)
 
     @cached_property
@@ -183,6 +184,7 @@ class Runner:
 
         @lru_cache(_ALPHABETS_KEPT)
         def runner_for(in_word: frozenset[str], in_tapes: frozenset[str], has_advice: bool) -> Runner:
+            """For an input with these new symbols. Its own advice replaces the subject's."""
             subject = self.subject.without_advice() if has_advice else self.subject
             subject = subject.covering("".join(sorted(in_word)), "".join(sorted(in_tapes)))
             if not isinstance(subject, Model) and subject.nondeterministic:
@@ -237,6 +239,7 @@ class Job:
         """The stacks with the advice that the run needed, and the run's result."""
 
         def run_from(stacks: Stacks) -> Result:
+            """One whole run. In floats, that is a batch of one."""
             if not self.runner.dtype:
                 return self.runner.runnable.start(stacks, self.progress).conclude(max_steps)
             (outcome,) = self.runner.floats.finish_all([stacks], max_steps, self.progress)

@@ -65,6 +65,7 @@ class Target(NamedTuple):
         return cast(type[Model], resolve_name(self.family))
 
     def construct(self, machine: AnyMachine, options: Mapping[str, int]) -> Model:
+        """The construction alone. `Build.compile` has checked the machine and the options."""
         if self.construction:
             return cast(Model, resolve_name(self.construction)(machine, **options))
         return cast(Model, resolve_name(self.family).compile(self.name, machine, **options))
@@ -168,6 +169,7 @@ class Build:
         self.require_that(subject, lambda target: issubclass(target.model, ability), lacking)
 
     def require_trait(self, subject: Subject, trait: Trait) -> None:
+        """Refuse a subject whose target's row does not list this trait."""
         self.require_that(subject, lambda target: trait in target.traits, _TRAITS[trait])
 
     def model_of(self, subject: Subject) -> Model:
@@ -271,6 +273,7 @@ def require_model(value: object) -> None:
 
 
 def require_deterministic(subject: Subject, verb: str, hint: str = "") -> None:
+    """Refuse what needs guesses. `verb` is what was asked for, as in "cannot export …"."""
     if subject.guesses or subject.nondeterministic:
         hint = hint or "its answer takes a search over its guesses, which `tmnn run` does"
         raise TmnnError(f"cannot {verb} a nondeterministic machine or its net", hint)

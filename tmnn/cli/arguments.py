@@ -211,6 +211,7 @@ def running_options(command: Callable[..., T]) -> Callable[..., T]:
     @click.option("--direct", is_flag=True, help="Run the machine itself, with no net.")
     @wraps(command)
     def checked(**options: Any) -> T:
+        """Refuse options that contradict each other. `given` comes from `input_options`, which goes above."""
         if options["direct"]:
             refuse("--engine --target --dtype --ablate --snap --neurons -o", "to --direct, which runs no net")
         if options["inputs"] is not None and options["given"].word is not None:

@@ -107,4 +107,5 @@ def _prepare_streams() -> None:
 
 
 def _unwind(number: int, frame: FrameType | None) -> None:
+    """The handler of SIGTERM and SIGHUP."""
     raise _SignalledError(number)

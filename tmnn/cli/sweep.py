@@ -112,7 +112,7 @@ def _read_list(path: str) -> Iterator[str | None]:
 
 
 def _tasks(machines: Iterator[str | None], sweep: Sweep) -> Iterator[list[str] | None]:
-    """The machines in groups, each for one worker. A None ends a group early, and is passed on."""
+    """The machines in groups, each for one worker. A None ends a group early, and the workers get one."""
     most = _MACHINES_IN_A_TASK if sweep.direct else _NETS_IN_A_TASK
     size = max(1, min(_STEPS_IN_A_TASK // (sweep.max_steps + 1), most))
     for are_machines, run_of in groupby(machines, bool):

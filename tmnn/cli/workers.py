@@ -46,7 +46,7 @@ _INSTALL_HINT = "install this version of tmnn on every worker, and restart them"
 
 @contextmanager
 def worker_pool(jobs: int | None, cluster: str | None, tasks: int = sys.maxsize) -> Iterator[Any]:
-    """The workers that --jobs and --cluster ask for, as `_in_order` with its first argument filled in."""
+    """The workers that --jobs and --cluster ask for, as a function `in_order(work, tasks)` to use them."""
     if cluster is not None:
         arguments.refuse("--jobs", "to --cluster, which uses all of its workers")
     with closing(_Processes(worker_count(jobs, tasks)) if cluster is None else _Cluster(cluster)) as workers:

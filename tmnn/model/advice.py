@@ -25,6 +25,7 @@ def advice_stack(tape: int) -> int:
 
 
 def with_digits(stacks: Stacks, tape: int, digits: str) -> Stacks:
+    """The stacks with these digits on the advice tape, the first of them under its head."""
     stack = advice_stack(tape)
     return (*stacks[:stack], digits, *stacks[stack + 1 :])
 

@@ -17,7 +17,7 @@ from onnx import NodeProto, TensorProto, ValueInfoProto, helper, numpy_helper
 OPSET, IR_VERSION = 17, 8
 
 
-class Graph:
+class OnnxGraph:
     """`dtype` is the type of the graph's floats, and `real` is ONNX's number for that."""
 
     def __init__(self, dtype: str) -> None:

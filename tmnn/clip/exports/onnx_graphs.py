@@ -10,10 +10,10 @@ The strings here are the names of values in the graph, and a method with a capit
 import numpy as np
 
 from tmnn.clip.exports.layers import Layer
-from tmnn.model.onnx_files import Graph
+from tmnn.model.onnx_files import OnnxGraph
 
 
-class ClipGraph(Graph):
+class ClipGraph(OnnxGraph):
     """The parts that every clip net's graph has. A state x has a row for each run, and the neurons last."""
 
     def __init__(self, layer: Layer) -> None:

@@ -17,7 +17,7 @@ from tmnn.clip.network import ClipNet
 Product = Callable[[Array, Array], object]
 
 
-class Batch:
+class RunBatch:
     """`x` is [neurons, runs], at the tick `now`. `words` are the runs' inputs, which only lines need.
 
     `advance` needs numpy's arrays. With tensors, the caller computes a stretch and gives it to `take`.

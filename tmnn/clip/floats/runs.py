@@ -1,7 +1,7 @@
 """Running a batch of inputs in a floating-point type, each for as long as it is certainly exact.
 
-This is `run --dtype`. A `Batch` computes ticks, rounding and all, with a column for each run. `Endings` says
-where each run ended, which is at the latest the first tick that the `Guard` cannot show to be exact.
+This is `run --dtype`. A `RunBatch` computes ticks, rounding and all, with a column for each run. `Endings`
+says where each run ended, which is at the latest the first tick that the `Guard` cannot show to be exact.
 `stacks[1]`, the first tape from the head rightward, is the input word.
 """
 
@@ -13,7 +13,7 @@ import numpy as np
 
 from tmnn.clip.engines.endings import most_output_ticks, read_result
 from tmnn.clip.floats import DTYPES
-from tmnn.clip.floats.batch import Batch, Product
+from tmnn.clip.floats.batch import Product, RunBatch
 from tmnn.clip.floats.endings import End, Endings, begins_and_halts
 from tmnn.clip.floats.exactness import Guard
 from tmnn.clip.floats.memory import Store, padded_levels
@@ -39,14 +39,14 @@ class Start(NamedTuple):
     stored: Stored
 
 
-def batch_of(net: ClipNet, terms: Terms, starts: Sequence[Start]) -> Batch:
+def batch_of(net: ClipNet, terms: Terms, starts: Sequence[Start]) -> RunBatch:
     """A column for each start. What its memory modules hold lies above a chunk of blanks."""
     stacks, states, stored = zip(*starts, strict=True)
     store, depths = None, np.array([list(map(len, modules)) for modules in stored])
     if net.memory:
         lanes = [[(blank, *held) for blank, held in zip(terms.blanks, each, strict=True)] for each in stored]
         store = Store.of(net, padded_levels(lanes, terms.type.name, 0).T, depths.T)
-    return Batch(net, np.array(states).T, store, [each[1] for each in stacks])
+    return RunBatch(net, np.array(states).T, store, [each[1] for each in stacks])
 
 
 def pairwise_product(terms: Terms) -> Product:
@@ -153,7 +153,7 @@ class FloatSimulator:
             return self._out_of_precision(self._cause(state), tick + 1, steps)
         if net.lines and reason == End.HALT:
             # The output follows the halt, so each tick until `done` is on must be exact too.
-            batch = Batch(net, state[:neurons, None], None, [""])
+            batch = RunBatch(net, state[:neurons, None], None, [""])
             states = batch.advance(most_output_ticks(self.terms.type.precision) + 1, self._product)
             states = states[: 1 + np.flatnonzero(states[:, net.lines.done] == 1).min(initial=len(states))]
             if rounded := np.flatnonzero(self._guard.doubts(states[:-1])).tolist():

@@ -24,7 +24,7 @@ from torch.nn.functional import hardtanh, pad
 from tmnn import limits
 from tmnn.clip.engines.endings import most_output_ticks
 from tmnn.clip.floats import DTYPES
-from tmnn.clip.floats.batch import Batch
+from tmnn.clip.floats.batch import RunBatch
 from tmnn.clip.floats.endings import NEVER, End, Endings
 from tmnn.clip.floats.exactness import Grid
 from tmnn.clip.floats.memory import Store
@@ -97,7 +97,7 @@ class Call:
     """
 
     def __init__(
-        self, batch: Batch, endings: Endings, matrix: Tensor, exactness: Exactness, hook: Hook | None
+        self, batch: RunBatch, endings: Endings, matrix: Tensor, exactness: Exactness, hook: Hook | None
     ) -> None:
         """`matrix` is W, b and U side by side. The batch comes with `x` as a tensor and `store` in numpy."""
         self.batch, self.endings, self.matrix = batch, endings, matrix

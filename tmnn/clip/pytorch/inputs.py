@@ -16,7 +16,7 @@ from torch import Tensor
 
 from tmnn import limits
 from tmnn.clip.encoding import Encoding, whole_number
-from tmnn.clip.floats.batch import Batch
+from tmnn.clip.floats.batch import RunBatch
 from tmnn.clip.floats.memory import Store
 from tmnn.clip.floats.terms import Array
 from tmnn.clip.network import ClipNet
@@ -193,15 +193,15 @@ class Loader:
             stacks[2 * number - 1] = ids
         return [np.pad(ids, [(0, 0), (net.pad, 0)]) for ids in stacks]
 
-    def batch(self, stacks: Sequence[Array], x0: Tensor) -> Batch:
+    def batch(self, stacks: Sequence[Array], x0: Tensor) -> RunBatch:
         """These `stacks` loaded into `x0`, with any memory in numpy. Input lines bring the word in later."""
         net, x = self._net, x0[:, None].repeat(1, rows := len(stacks[0]))
         if net.lines:
-            return Batch(net, x, None, to_words(stacks[1][:, net.pad :], net.alphabet))
+            return RunBatch(net, x, None, to_words(stacks[1][:, net.pad :], net.alphabet))
         if not net.memory:
             for neurons, codes, ids in zip(net.stacks, self.codes, stacks, strict=True):
                 x[list(neurons[:1])] = like(x, codes.values(ids))
-            return Batch(net, x, None, ())
+            return RunBatch(net, x, None, ())
         # Each stack is cut into as many chunks as the longest has, but at least two, and then one more of
         # blanks. Blanks at the bottom of a stack make no difference. `chunks` has their values, top first.
         size, modules = net.memory.chunk, net.memory.modules
@@ -214,4 +214,4 @@ class Loader:
             # The top chunk goes into the stack's neuron, and the second into its module's pop neuron.
             x[list(net.stacks[stack][:1])], x[modules[stack].pop] = like(x, chunks[:2, stack])
         # The modules store the others, bottom first, where the last is the blanks that they give when empty.
-        return Batch(net, x, Store.of(net, chunks[:1:-1].copy(), len(chunks) - 3), ())
+        return RunBatch(net, x, Store.of(net, chunks[:1:-1].copy(), len(chunks) - 3), ())

@@ -171,7 +171,7 @@ def _needed_variables(rules: Sequence[Rule], variables: set[str]) -> set[tuple[s
         arriving[rule.next].append(rule)
 
     def passing_on(variable: str, some: Sequence[Rule]) -> list[tuple[str, str]]:
-        """If the variable is needed after these rules, so it is in their states, unless the rule stores it."""
+        """If the variable is needed after these rules, so it is in their states, unless a rule stores it."""
         return [(rule.state, variable) for rule in some if getattr(rule, "variable", None) != variable]
 
     writing = (passing_on(write, [rule]) for rule in rules for write in rule.written() if write in variables)

@@ -52,14 +52,14 @@ class NeuronBox:
     aside: str
     active: bool
     y: float = 0
-    arrows: list["Arrow"] = field(default_factory=list)
+    arrows: list["Link"] = field(default_factory=list)
 
     @property
     def height(self) -> float:
         return max(_LOWEST_BOX, _FOR_AN_ARROW * len(self.arrows) + 2)
 
 
-class Arrow(NamedTuple):
+class Link(NamedTuple):
     """A weight into a box, from a `source` in the column before or in the box's own.
 
     `carries` is false if the source was 0 at the tick before the one shown.
@@ -162,7 +162,7 @@ def columns_of(
     return headings, columns
 
 
-def _arrows(rows: list[Row], boxes: dict[int, NeuronBox], tick: ShownTick | None, count: bool) -> list[Arrow]:
+def _arrows(rows: list[Row], boxes: dict[int, NeuronBox], tick: ShownTick | None, count: bool) -> list[Link]:
     """An arrow for each weight in these rows, from its source's box, or one from each box to `count` them."""
     weights = [pair for row in rows for pair in row.items()]
     carrying = {boxes[n] for n, _ in weights if not tick or n in tick.before.numerators}
@@ -170,7 +170,7 @@ def _arrows(rows: list[Row], boxes: dict[int, NeuronBox], tick: ShownTick | None
         looks = [(box, f"{number:,}", GREY) for box, number in Counter(boxes[n] for n, _ in weights).items()]
     else:
         looks = [(boxes[n], typeset(weight), BLUE if weight > 0 else _NEGATIVE) for n, weight in weights]
-    return [Arrow(box, label, ink, box in carrying) for box, label, ink in looks]
+    return [Link(box, label, ink, box in carrying) for box, label, ink in looks]
 
 
 def _layers(names: Sequence[str], rows: Sequence[Row]) -> list[list[int]] | None:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from tmnn.model.onnx_files import Graph
+from tmnn.model.onnx_files import OnnxGraph
 from tmnn.stock.cells import Reals, Weights
 
 # PyTorch's blocks in ONNX's order: update, reset, candidate; and input, output, forget, candidate.
@@ -15,7 +15,7 @@ def write_graph(weights: Weights, metadata: dict[str, str]) -> bytes:
     It returns its input too, as `fed`, since a stream's tape at the halt includes whatever it has not read.
     """
     name, neurons, lines = weights.cell.name, weights.neurons, weights.weight_ih.shape[1]
-    graph = Graph("float32")
+    graph = OnnxGraph("float32")
 
     def reordered(key: str, *arrays: Reals) -> str:
         """A constant of these parameters end to end, with their blocks in ONNX's order, as one direction."""
