@@ -26,10 +26,7 @@ def rows() -> Iterator[Row | str]:
             words += [noise.words(2, _LONG, seed)[1] for seed in range(_LONG_WORDS)]
             lengths += f" and {_LONG:,}"
 
-        trained, pushed = (
-            [noise.trained(module, machine, _ADAM_STEPS, eps) for module in modules]
-            for eps in (1e-8, _TINY_EPS)
-        )
+        trained = [noise.trained(module, machine, _ADAM_STEPS, _TINY_EPS) for module in modules]
         harms = {
             "bfloat16": map(noise.in_bfloat16, modules),
             "int8": map(noise.in_int8, modules),
@@ -37,7 +34,6 @@ def rows() -> Iterator[Row | str]:
                 noise.with_noise(m, _NOISE, seed) for m in modules for seed in range(_DRAWS)
             ],
             f"{_ADAM_STEPS} Adam steps": trained,
-            f"{_ADAM_STEPS} Adam steps, eps {_TINY_EPS}": pushed,
             f"{_ADAM_STEPS} Adam steps, then noise, int8 and bfloat16": [
                 noise.in_bfloat16(noise.in_int8(noise.with_noise(module, _NOISE))) for module in trained
             ],
@@ -47,6 +43,5 @@ def rows() -> Iterator[Row | str]:
             yield Row(f"`{name}`, {harm}, the worst cell", "%", 100 * worst, 100, "the machine", at_least=1)
 
         margins = ", ".join(f"{margin} as `{cell}`" for cell, margin in tmnn.inspect(net)["margins"].items())
-        usual, tiny = (max(map(noise.furthest_move, modules, each)) for each in (trained, pushed))
-        moved = f"Adam moved a parameter by up to {usual:.2g}, and with the small eps {tiny:.2g}"
+        moved = f"Adam moved a parameter by up to {max(map(noise.furthest_move, modules, trained)):.2g}"
         yield f"`{name}`: {lengths}. The margin is {margins}. {moved}."

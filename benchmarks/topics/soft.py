@@ -65,7 +65,6 @@ def _transformer(folder: Path, soft: bool) -> dict[tuple[str, str], Any]:
         ("the share of a patch that integrated gradients miss, at worst", ""): max(
             abs(1 - s) for s in shares
         ),
-        ("eager float16, finite", "tokens"): 2 + int(logits.isfinite().all(-1).cumprod(0).sum()),
         ("eager float16, right", "tokens"): 2 + int(is_right.cumprod(0).sum()),
         ("the proof's margin", "logits"): decoding.margin,
         ("parameters", "million"): tmnn.inspect(net)["parameters"] / 1e6,

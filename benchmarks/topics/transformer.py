@@ -85,7 +85,7 @@ def _half_precision(folder: Path) -> Iterator[Row]:
     tmnn.export(machine, folder, layout="hf")
     for dtype, attention in product(("bfloat16", "float16"), ("sdpa", "eager")):
         right = _right_tokens(folder, machine, dtype=dtype, attn_implementation=attention)
-        work = f"One cell flipped at every step, {dtype}, `{attention}`"
+        work = f"One pass, with one cell flipped at every step, {dtype}, `{attention}`"
         yield Row(work, "tokens right", right, _CONTEXT, "the context")
 
 
@@ -107,14 +107,17 @@ def _busy_beaver(folder: Path) -> Iterator[Row | str]:
 
 
 def _right_tokens(folder: Path, machine: Any, **settings: Any) -> int:
-    """How long the transcript is before its first wrong token."""
+    """How long the transcript is before its first wrong token.
+
+    One pass over the right transcript gives the token that greedy decoding would choose after each prefix.
+    """
     model = transformers.AutoModelForCausalLM.from_pretrained(folder, **settings)
-    wanted = ["⟨begin⟩", "<run>", *chain(*islice(steps_of(machine), model.config.n_positions // 2))]
-    wanted[model.config.n_positions - 1] = "<limit>"
-    tokens = transformers.AutoTokenizer.from_pretrained(folder).convert_tokens_to_ids(wanted)
-
-    def is_wrong(so_far: torch.Tensor, _: object) -> torch.Tensor:
-        return so_far[:, -1] != tokens[so_far.shape[1] - 1]
-
-    (found,) = model.generate(torch.tensor([tokens[:2]]), stopping_criteria=[is_wrong]).tolist()
-    return len(found) - (found != tokens[: len(found)])
+    context = model.config.n_positions
+    wanted = ["⟨begin⟩", "<run>", *chain(*islice(steps_of(machine), context // 2))][: context - 1]
+    tokenizer = transformers.AutoTokenizer.from_pretrained(folder)
+    tokens = torch.tensor(tokenizer.convert_tokens_to_ids([*wanted, "<limit>"]))
+    with torch.no_grad():
+        hidden = model.transformer(tokens[None, :-1]).last_hidden_state[0, 1:]
+        # All the logits at once would take gigabytes.
+        chosen = torch.cat([model.lm_head(part).argmax(-1) for part in hidden.split(512)])
+    return 2 + int((chosen == tokens[2:]).cumprod(0).sum())
