@@ -121,11 +121,9 @@ def test_a_tape_that_outgrows_the_limit_is_refused(cli, monkeypatch, options):
 
 
 @settings(max_examples=100)
-@given(st.text("\1\2\3", max_size=60), st.lists(st.integers(0, 32), max_size=4), st.integers(0, 70))
-def test_cutting_a_stack_into_blocks_leaves_it_as_it_is(symbols, cuts, depth):
-    kernel = chosen_kernel()(["", symbols], 2)
-    for width in cuts:
-        kernel.recut(width)
+@given(st.text("\1\2\3", max_size=60), st.integers(0, 32), st.integers(0, 70))
+def test_cutting_a_stack_into_blocks_leaves_it_as_it_is(symbols, width, depth):
+    kernel = chosen_kernel()(["", symbols], 2, width)
     assert kernel.top(1, depth) == symbols[:depth].ljust(depth, "\0")
     assert [kernel.height(1, ignored) for ignored in (0, 1)] == [len(symbols), len(symbols.rstrip("\1"))]
     assert kernel.height(0, 0) == 0

@@ -16,14 +16,15 @@ covers all that the net can do, and perhaps more.
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from enum import Enum, auto
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 from tmnn.kernel.transitions import BLANK, EMPTY, Place, Transition
 from tmnn.machine.cases import members
 
-# The cache of the steps that sets of controls have taken is cleared at this size.
-_MOST_BYTES_OF_STEPS = 2**24
-_BYTES_FOR_A_STEP, _BYTES_FOR_AN_OPTION = 200, 1_500
+# So many of the steps that sets of controls have taken are cached.
+_MOST_STEPS_CACHED = 2**14
+_BYTES_FOR_AN_OPTION = 1_500
 # From this many members on, numpy finds the image of a set faster than a loop does.
 _LARGE_SET = 24
 
@@ -148,29 +149,21 @@ class Controls:
         self.watched: tuple[int, ...] = ()
         self.depth = 1
         self.tables: dict[View, ViewTable] = defaultdict(ViewTable)
-        self.steps: dict[tuple[int, View], list[tuple[Change | PathEnd, int]]] = {}
+        self.step = lru_cache(_MOST_STEPS_CACHED)(self._step)
         # The tables cannot be forgotten during a search, so they count towards its memory.
-        self.bytes_kept = self._bytes_of_steps = 0
+        self.bytes_kept = 0
 
-    def step(self, controls: int, view: View) -> list[tuple[Change | PathEnd, int]]:
+    def _step(self, controls: int, view: View) -> list[tuple[Change | PathEnd, int]]:
         """Each change that some of a set of controls make, with the set that it leads to."""
-        if found := self.steps.get((controls, view)):
-            return found
         table = self.tables[view]
         for control in members(controls & ~table.known):
             self.options(control, view)
         # A path that ends has no next controls, so its set, 1, is only a placeholder.
-        found = [
+        return [
             (change, 1 if isinstance(change, PathEnd) else relation.image(controls))
             for change, relation in table.forward.items()
             if controls & relation.domain
         ]
-        if self._bytes_of_steps > _MOST_BYTES_OF_STEPS:
-            self.steps.clear()
-            self._bytes_of_steps = 0
-        self.steps[controls, view] = found
-        self._bytes_of_steps += (_BYTES_FOR_A_STEP + len(self.controls) // 8) * (1 + len(found))
-        return found
 
     def options(self, control: int, view: View) -> list[Choice]:
         """The steps that one control can take under a view, in the order of their guesses."""
@@ -258,7 +251,7 @@ class Controls:
         """Let views show these stacks too, and reach this deep. What was known of the old views is lost."""
         self.watched, self.depth = tuple(sorted({*self.watched, *stacks})), max(self.depth, depth)
         self.tables.clear()
-        self.steps.clear()
+        self.step.cache_clear()
         self.bytes_kept = 0
 
     def _number(self, state: Any, seen: tuple[int, ...]) -> int:

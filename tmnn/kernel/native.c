@@ -34,12 +34,12 @@ typedef struct {
     uint64_t blocks;
 } Stack;
 
-/* Macro steps are kept in a cache in which a new one replaces any that has the same hash. An unused entry has
- * the width 0. The width is part of the key, so that what was learned outlasts a trial of other widths. */
+/* Macro steps are kept in a cache in which a new one replaces any that has the same hash. An entry is `used` once
+ * it has been written. */
 typedef struct {
     uint64_t through, block;
     uint32_t from, next, ticks, steps;
-    uint8_t width, to;
+    uint8_t used, to;
 } MacroStep;
 
 typedef struct {
@@ -119,15 +119,18 @@ static uint64_t open_block(Kernel *self, Stack *stack) {
     return block;
 }
 
+/* The cache of macro steps is large, so it is made only for a run that needs it. */
+static int has_cache(Kernel *self) { return self->macros || (self->macros = calloc(1 << MACRO_BITS, sizeof(MacroStep))); }
+
 /* The cache's entry for the macro step from this node through this block, whatever it holds now. */
 static inline MacroStep *slot(const Kernel *self, uint32_t node, uint64_t block) {
-    uint64_t mixed = block * 0x9E3779B97F4A7C15u + (node + ((uint64_t)self->width << 32)) * 0xC2B2AE3D27D4EB4Fu;
+    uint64_t mixed = block * 0x9E3779B97F4A7C15u + node * 0xC2B2AE3D27D4EB4Fu;
     return &self->macros[mixed >> (64 - MACRO_BITS)];
 }
 
 static inline const MacroStep *find(const Kernel *self, uint32_t node, uint64_t block) {
     const MacroStep *macro = slot(self, node, block);
-    return macro->from == node && macro->through == block && macro->width == self->width ? macro : NULL;
+    return macro->from == node && macro->through == block && macro->used ? macro : NULL;
 }
 
 /* How many macro steps through equal blocks lead back to the node of `first`, or 0. Sets their ticks and steps. */
@@ -248,10 +251,10 @@ static int sweep_two(Kernel *self, const Edge *edges, const int32_t *pushes, Pos
     int one = growth[1] < 0, two = 2 + (growth[3] < 0), way = 4 * one + two;
     if (growth[one] != -4 || growth[two] != -4 || growth[one ^ 1] != 4 || growth[two ^ 1] != 4) return 1;
     if (began.ticks - at.ticks > INT32_MAX || began.steps - at.steps > INT32_MAX) return 1;
-    if (!self->macros && !(self->macros = calloc(1 << MACRO_BITS, sizeof(MacroStep)))) return 0;
+    if (!has_cache(self)) return 0;
     Stack *ahead[] = {&self->stacks[one], &self->stacks[two]}, *behind[] = {&self->stacks[one ^ 1], &self->stacks[two ^ 1]};
     uint64_t read = interleaved(ahead[0]->top, ahead[1]->top), written = interleaved(behind[0]->top - 4, behind[1]->top - 4);
-    *slot(self, began.node, read) = (MacroStep){read, written, began.node, at.node, began.ticks - at.ticks, began.steps - at.steps, 0, way};
+    *slot(self, began.node, read) = (MacroStep){read, written, began.node, at.node, began.ticks - at.ticks, began.steps - at.steps, 1, way};
     for (int tape = 0; tape < 2; tape++)
         cells = least(cells, least(loose_count(ahead[tape]), behind[tape]->limit - behind[tape]->top));
     for (; cells >= 4 && at.work > 0; cells -= 4) {
@@ -280,6 +283,7 @@ static int run_plain(Kernel *self, const Edge *edges, const int32_t *pushes, Pos
 
 /* Alternate between plain edges and macro steps, and remember each new macro step as it ends. */
 static int run(Kernel *self, const Edge *edges, const int32_t *pushes, Position *at) {
+    if (!has_cache(self)) return 0;
     Position opened_at = *at;
     uint64_t opened = EMPTY;
     for (int blocked = 0, aligned = 0;;) {
@@ -299,7 +303,7 @@ static int run(Kernel *self, const Edge *edges, const int32_t *pushes, Position 
             if (was_aligned && loose == (size_t)self->width && ticks <= INT32_MAX && steps <= INT32_MAX)
                 *slot(self, opened_at.node, opened) = (MacroStep){
                     opened, top_stretch(&self->stacks[filled]).block,
-                    opened_at.node, at->node, (uint32_t)ticks, (uint32_t)steps, self->width, filled};
+                    opened_at.node, at->node, (uint32_t)ticks, (uint32_t)steps, 1, filled};
             if (!take_macro_steps(self, at)) return 0;
         }
         opened = open_block(self, &self->stacks[at->node % MOST_STACKS]);
@@ -323,12 +327,13 @@ static int are_restored(const Kernel *self, const Watched *watched) {
     return 1;
 }
 
-static int watch(Kernel *self, const Edge *edges, const int32_t *pushes, Position *at, int *repeats) {
+/* Follow plain edges until they are sure to repeat for ever. That would use up any work, so none is left then. */
+static int watch(Kernel *self, const Edge *edges, const int32_t *pushes, Position *at) {
     Watched watched[MOST_STACKS] = {{0}};
     for (int each = 0; each < self->count; each++) watched[each].height = loose_count(&self->stacks[each]);
     uint32_t first = at->node;
     int fine = 1;
-    for (int blocked = 0; fine && !blocked && !*repeats;) {
+    for (int blocked = 0; fine && !blocked && at->work > 0;) {
         Stack *stack = &self->stacks[at->node % MOST_STACKS];
         Watched *known = &watched[at->node % MOST_STACKS];
         Stack *read = &known->read;
@@ -337,9 +342,8 @@ static int watch(Kernel *self, const Edge *edges, const int32_t *pushes, Positio
             if (read->top == read->limit && !(fine = make_room(read, 0))) break;
             *read->top++ = stack->top[-1];
         }
-        at->work = 1;
         fine = follow(self, edges, pushes, at, 1, &blocked);
-        *repeats = fine && !blocked && at->node == first && are_restored(self, watched);
+        if (fine && !blocked && at->node == first && are_restored(self, watched)) at->work = 0;
     }
     for (int each = 0; each < self->count; each++) free(watched[each].read.loose);
     return fine;
@@ -358,33 +362,14 @@ static uint64_t height(const Kernel *self, const Stack *stack, int ignored) {
     return rest;
 }
 
-/* Write a stack's first `depth` symbols, from `out` on in steps of `stride`. It may have fewer. */
-static void copy_top(const Kernel *self, const Stack *stack, uint16_t *out, size_t depth, Py_ssize_t stride) {
-    size_t done = 0;
-    for (const uint16_t *symbol = stack->top; done < depth && symbol > stack->loose; done++)
-        out[(Py_ssize_t)done * stride] = *--symbol;
-    for (size_t each = stack->used; done < depth && each--;)
-        for (uint64_t copy = 0; done < depth && copy < stack->stretches[each].count; copy++)
-            for (int within = 0; done < depth && within < self->width; within++, done++)
-                out[(Py_ssize_t)done * stride] = symbol_of(self, stack->stretches[each].block, within);
-}
-
-/* Cut the stacks into blocks of another width, or for 0 into none. */
-static int recut(Kernel *self, int width) {
-    for (Stack *stack = self->stacks; stack < self->stacks + self->count; stack++) {
-        Stack plain = {0};
-        size_t depth = height(self, stack, EMPTY);
-        if (!make_room(&plain, depth)) return 0;
-        if (depth) copy_top(self, stack, plain.loose + depth - 1, depth, -1);
-        plain.top += depth;
-        free(stack->loose), free(stack->stretches);
-        *stack = plain;
-    }
-    if (!(self->width = width)) return 1;
-    if (!self->macros && !(self->macros = calloc(1 << MACRO_BITS, sizeof(MacroStep)))) return 0;
-    for (int each = 0; each < self->count; each++)
-        if (!pack(self, &self->stacks[each])) return 0;
-    return 1;
+/* Write a stack's first `depth` symbols to `out`. It may have fewer. */
+static void copy_top(const Kernel *self, const Stack *stack, uint16_t *out, size_t depth) {
+    const uint16_t *end = out + depth;
+    for (const uint16_t *symbol = stack->top; out < end && symbol > stack->loose;) *out++ = *--symbol;
+    for (size_t each = stack->used; out < end && each--;)
+        for (uint64_t copy = 0; out < end && copy < stack->stretches[each].count; copy++)
+            for (int within = 0; out < end && within < self->width; within++)
+                *out++ = symbol_of(self, stack->stretches[each].block, within);
 }
 
 /* The rest presents all that to Python, as the class `Kernel`. */
@@ -400,59 +385,46 @@ static void kernel_free(PyObject *object) {
     Py_DECREF(type);
 }
 
-static int load(Stack *stack, PyObject *symbols) {
+static int load(Kernel *self, Stack *stack, PyObject *symbols) {
     Py_ssize_t depth = PyUnicode_GetLength(symbols);
     if (depth < 0) return 0;
     if (!make_room(stack, depth)) return PyErr_NoMemory() != NULL;
     while (depth--) *stack->top++ = (uint16_t)PyUnicode_ReadChar(symbols, depth);
-    return 1;
+    return !self->width || pack(self, stack) || PyErr_NoMemory();
 }
 
 static PyObject *kernel_new(PyTypeObject *type, PyObject *arguments, PyObject *Py_UNUSED(keywords)) {
     PyObject *stacks;
-    int bits;
-    if (!PyArg_ParseTuple(arguments, "O!i", &PyList_Type, &stacks, &bits)) return NULL;
-    if (PyList_Size(stacks) > MOST_STACKS || bits < 1 || bits > 15) return out_of_range();
+    int bits, width;
+    if (!PyArg_ParseTuple(arguments, "O!ii", &PyList_Type, &stacks, &bits, &width)) return NULL;
+    if (PyList_Size(stacks) > MOST_STACKS || bits < 1 || bits > 15 || width < 0 || width > 64 / bits) return out_of_range();
     Kernel *self = (Kernel *)PyType_GenericAlloc(type, 0);
     if (!self) return NULL;
-    self->bits = bits, self->count = (int)PyList_Size(stacks);
+    self->bits = bits, self->width = width, self->count = (int)PyList_Size(stacks);
     for (int each = 0; self && each < self->count; each++)
-        if (!load(&self->stacks[each], PyList_GetItem(stacks, each))) Py_CLEAR(self);
+        if (!load(self, &self->stacks[each], PyList_GetItem(stacks, each))) Py_CLEAR(self);
     return (PyObject *)self;
 }
 
-static PyObject *kernel_run(PyObject *self, PyObject *arguments) {
+/* `run` and `watch` take the same arguments, and give the same results. */
+static PyObject *call(int (*go)(Kernel *, const Edge *, const int32_t *, Position *), PyObject *self, PyObject *arguments) {
     Py_buffer edges, pushes;
     unsigned int node;
     long long ticks, steps, work;
     if (!PyArg_ParseTuple(arguments, "y*y*ILLL", &edges, &pushes, &node, &ticks, &steps, &work)) return NULL;
     Position at = {node, ticks, steps, work};
-    int done = (((Kernel *)self)->width ? run : run_plain)((Kernel *)self, edges.buf, pushes.buf, &at);
+    int done = go((Kernel *)self, edges.buf, pushes.buf, &at);
     PyBuffer_Release(&edges), PyBuffer_Release(&pushes);
     if (!done) return PyErr_NoMemory();
     return Py_BuildValue("ILLL", at.node, (long long)at.ticks, (long long)at.steps, (long long)at.work);
 }
 
-static PyObject *kernel_watch(PyObject *object, PyObject *arguments) {
-    Kernel *self = (Kernel *)object;
-    Py_buffer edges, pushes;
-    unsigned int node;
-    long long ticks;
-    if (self->width) return out_of_range();
-    if (!PyArg_ParseTuple(arguments, "y*y*IL", &edges, &pushes, &node, &ticks)) return NULL;
-    Position at = {node, ticks, INT64_MAX, 0};
-    int repeats = 0, done = watch(self, edges.buf, pushes.buf, &at, &repeats);
-    PyBuffer_Release(&edges), PyBuffer_Release(&pushes);
-    if (!done) return PyErr_NoMemory();
-    return Py_BuildValue("ILO", at.node, (long long)at.ticks, repeats ? Py_True : Py_False);
+static PyObject *kernel_run(PyObject *self, PyObject *arguments) {
+    return call(((Kernel *)self)->width ? run : run_plain, self, arguments);
 }
 
-static PyObject *kernel_recut(PyObject *object, PyObject *arguments) {
-    Kernel *self = (Kernel *)object;
-    int width;
-    if (!PyArg_ParseTuple(arguments, "i", &width)) return NULL;
-    if (width < 0 || width > 64 / self->bits) return out_of_range();
-    return recut(self, width) ? Py_NewRef(Py_None) : PyErr_NoMemory();
+static PyObject *kernel_watch(PyObject *self, PyObject *arguments) {
+    return ((Kernel *)self)->width ? out_of_range() : call(watch, self, arguments);
 }
 
 static PyObject *kernel_height(PyObject *object, PyObject *arguments) {
@@ -471,7 +443,7 @@ static PyObject *kernel_top(PyObject *object, PyObject *arguments) {
     if (stack < 0 || stack >= self->count || depth < 0) return out_of_range();
     uint16_t *symbols = calloc((size_t)depth + 1, sizeof *symbols);
     if (!symbols) return PyErr_NoMemory();
-    copy_top(self, &self->stacks[stack], symbols, depth, 1);
+    copy_top(self, &self->stacks[stack], symbols, depth);
     PyObject *text = PyUnicode_DecodeUTF16((char *)symbols, depth * sizeof *symbols, NULL, NULL);
     free(symbols);
     return text;
@@ -480,7 +452,6 @@ static PyObject *kernel_top(PyObject *object, PyObject *arguments) {
 static PyMethodDef methods[] = {
     {"run", kernel_run, METH_VARARGS, NULL},
     {"watch", kernel_watch, METH_VARARGS, NULL},
-    {"recut", kernel_recut, METH_VARARGS, NULL},
     {"height", kernel_height, METH_VARARGS, NULL},
     {"top", kernel_top, METH_VARARGS, NULL},
     {NULL, NULL, 0, NULL},

@@ -12,7 +12,6 @@ from array import array
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from operator import eq
-from sys import maxsize
 
 from tmnn.kernel.table import EDGE_SIZE, MOST_STACKS, UNKNOWN
 from tmnn.kernel.transitions import EMPTY
@@ -34,6 +33,9 @@ class _Position:
     blocked: bool = False
 
 
+Numbers = Sequence[int]
+# A node, and the ticks, steps and work that are left there.
+Reached = tuple[int, int, int, int]
 # What a lap does to a stack: how many symbols it reads, and by how many the stack grows, or shrinks if < 0.
 _Effect = tuple[int, int]
 # The next node, the ticks, the steps, and for each push its symbol and its stack.
@@ -41,15 +43,14 @@ _Edge = tuple[int, int, int, list[tuple[int, int]]]
 
 
 class Kernel:
-    """The stacks of one run. Each is given as a string of symbols' numbers, top first, of `bits` bits."""
+    """The stacks of one run. Each is given as a string of symbols' numbers, top first."""
 
-    def __init__(self, stacks: Sequence[str], bits: int) -> None:
+    def __init__(self, stacks: Sequence[str], bits: int, width: int) -> None:
+        """The native kernel cuts the stacks into blocks of `width` symbols, which have `bits` bits each."""
         self._stacks = [array("H", map(ord, reversed(symbols))) for symbols in stacks]
         self._edges: dict[int, _Edge] = {}
 
-    def run(
-        self, edges: "array[int]", pushes: "array[int]", node: int, ticks: int, steps: int, work: int
-    ) -> tuple[int, int, int, int]:
+    def run(self, edges: Numbers, pushes: Numbers, node: int, ticks: int, steps: int, work: int) -> Reached:
         """Follow edges from `node`, until the next is unknown or would overdraw a budget.
 
         `edges` and `pushes` are those of an `EdgeTable`. The budgets are `ticks`, `steps` and `work`. The
@@ -62,17 +63,13 @@ class Kernel:
             longest = _FEW_EDGES if repeated else 2 * longest
         return at.node, at.ticks, at.steps, at.work
 
-    def watch(
-        self, edges: "array[int]", pushes: "array[int]", node: int, ticks: int
-    ) -> tuple[int, int, bool]:
-        """Follow edges until the run is sure to repeat them for ever, and say whether it came to that."""
-        at = _Position(node, ticks, steps=maxsize, work=maxsize)
-        endless = any(all(growth >= 0 for _, growth in lap) for lap in self._laps(edges, pushes, at, maxsize))
-        return at.node, at.ticks, endless
+    def watch(self, edges: Numbers, pushes: Numbers, node: int, ticks: int, steps: int, work: int) -> Reached:
+        """As `run`, but edge by edge. Edges that are sure to repeat for ever use up all the work at once."""
+        at = _Position(node, ticks, steps, work)
+        endless = any(all(growth >= 0 for _, growth in lap) for lap in self._laps(edges, pushes, at, work))
+        return at.node, at.ticks, at.steps, 0 if endless else at.work
 
-    def _laps(
-        self, edges: "array[int]", pushes: "array[int]", at: _Position, most: int
-    ) -> Iterator[list[_Effect]]:
+    def _laps(self, edges: Numbers, pushes: Numbers, at: _Position, most: int) -> Iterator[list[_Effect]]:
         """Move `at` along up to `most` edges. Whenever all of them so far make a lap, yield its effects."""
         first, stacks, heights = at.node, self._stacks, list(map(len, self._stacks))
         # For each stack, those of the symbols that it began with which have been popped, top first.
@@ -104,7 +101,7 @@ class Kernel:
             if following == first and all(map(is_restored, range(len(stacks)))):
                 yield [(len(read[s]), len(stacks[s]) - height) for s, height in enumerate(heights)]
 
-    def _unpack(self, edges: "array[int]", pushes: "array[int]", index: int) -> _Edge:
+    def _unpack(self, edges: Numbers, pushes: Numbers, index: int) -> _Edge:
         """The edge with this index. Once the table has made it, it never changes, and is kept in `_edges`."""
         following, ticks, steps, first, end = edges[EDGE_SIZE * index : EDGE_SIZE * (index + 1)]
         edge = following, ticks, steps, [divmod(push, MOST_STACKS) for push in pushes[first:end]]
@@ -129,9 +126,6 @@ class Kernel:
         at.ticks, at.steps = at.ticks - laps * ticks, at.steps - laps * steps
         at.work -= laps * length // _SKIPPED_FOR_AN_EDGE
         return True
-
-    def recut(self, width: int) -> None:
-        """The native kernel cuts its stacks into blocks of this width, or for 0 into none. This has none."""
 
     def height(self, number: int, ignored: int) -> int:
         """How deep a stack is, without the symbols at its bottom that are numbered `ignored` or less."""

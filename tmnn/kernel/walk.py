@@ -4,7 +4,7 @@ The kernel returns whenever it meets an edge that it does not know, or has used 
 the table make that edge, or tries another width of block, and calls it again.
 """
 
-from collections.abc import Callable, Generator, Sequence
+from collections.abc import Generator, Sequence
 from enum import Enum, auto
 from typing import Any
 
@@ -49,19 +49,12 @@ class Walk:
     """A run from a state and some stacks. Those are given as strings of symbols' numbers, top first."""
 
     def __init__(self, table: EdgeTable, state: Any, stacks: Sequence[str]) -> None:
-        self._stack_count, self._most_work = len(stacks), _WORK_IN_A_CALL[kernel_name()]
-        self._start(table, state, stacks)
-
-    def _start(self, table: EdgeTable, state: Any, stacks: Sequence[str]) -> None:
-        """Load a new kernel. This is done again when the table is full, and is replaced by an empty one."""
-        bits, numbers = (table.ways - 1).bit_length(), range(len(stacks))
-        self._table, self._node = table, table.start(state)
-        self._kernel = kernel = chosen_kernel()(list(stacks), bits)
-        # Not a method, since the schedule would then keep the walk and its stacks alive in a cycle.
-        self._cells: Callable[[], int] = lambda: sum(kernel.height(stack, EMPTY) for stack in numbers)
-        self._schedule = _width_schedule(bits, self._cells)
-        self._width, self._work_at_this_width = next(self._schedule)
-        self._ticks_at_this_width = 0
+        self._numbers, self._most_work = range(len(stacks)), _WORK_IN_A_CALL[kernel_name()]
+        self._table, self._node, self._bits = table, table.start(state), (table.ways - 1).bit_length()
+        # Macro steps are for a single tape, so several tapes stay with plain edges.
+        self._schedule = _width_schedule(_BITS_IN_A_BLOCK // self._bits if len(stacks) == 2 else 0)
+        self._ticks_at_this_width, (self._width, self._work_at_this_width) = 0, next(self._schedule)
+        self._kernel = chosen_kernel()(list(stacks), self._bits, self._width)
 
     @property
     def state(self) -> Any:
@@ -87,13 +80,17 @@ class Walk:
             until_pause -= work - unused
             # The kernel has run out of work, or cannot afford the next edge, or does not know that edge.
             if unused <= 0:
-                limits.TAPE_CELLS.enforce(self._cells())
-                self._change_width_if_due()
+                limits.TAPE_CELLS.enforce(cells := sum(self._kernel.height(s, EMPTY) for s in self._numbers))
+                if self._work_at_this_width <= 0:
+                    width, self._work_at_this_width = self._schedule.send((self._ticks_at_this_width, cells))
+                    self._change_width(width)
             elif table.has_edge(self._node, symbol := ord(self._kernel.top(self._node % MOST_STACKS, 1))):
                 if given[0] == left[0]:  # Otherwise it may only have used up this part of a budget.
                     return took, begun, Pause.OVER_BUDGET
             elif table.is_full:
-                self._start(table.emptied(), self.state, [self.top(s) for s in range(self._stack_count)])
+                # A new table knows nothing of what the node has buffered, so that goes back on the stacks.
+                self._kernel = chosen_kernel()(list(map(self.top, self._numbers)), self._bits, self._width)
+                self._table, self._node = (emptied := table.emptied()), emptied.start(self.state)
             elif table.add_edge(self._node, symbol):
                 until_pause -= self._most_work // 64
             else:
@@ -105,14 +102,14 @@ class Walk:
 
         It walks on to find that out, so nothing else may be asked of it afterwards.
         """
-        if self._width:
-            self._kernel.recut(0)
+        self._change_width(0)
         table, ticks = self._table, _PERIODS_WATCHED * period
         for _ in range(_MOST_EDGES_FOR_A_CYCLE):
-            given = min(period, ticks)
-            self._node, left, repeats = self._kernel.watch(table.edges, table.pushes, self._node, given)
+            # Only the ticks are limited, so only an endless run can use up its work.
+            budgets = (given := min(period, ticks)), _LARGEST_BUDGET, _LARGEST_BUDGET
+            self._node, left, _, work = self._kernel.watch(table.edges, table.pushes, self._node, *budgets)
             ticks -= given - left
-            if repeats:
+            if not work:
                 return True
             # The kernel stopped for lack of ticks, or at an edge that is yet to be made.
             if table.has_edge(self._node, symbol := ord(self._kernel.top(self._node % MOST_STACKS, 1))):
@@ -122,15 +119,12 @@ class Walk:
                 break
         return False
 
-    def _change_width_if_due(self) -> None:
-        """Once a width has had its share of work, change to the next that the schedule gives."""
-        if self._work_at_this_width <= 0:
-            width, self._work_at_this_width = self._schedule.send(self._ticks_at_this_width)
-            self._ticks_at_this_width = 0
-            # Macro steps are for a single tape, so several tapes stay with plain edges.
-            if width != self._width and self._stack_count == 2:
-                self._kernel.recut(width)
-                self._width = width
+    def _change_width(self, width: int) -> None:
+        """Go on with blocks of this width. For another than the present one, that takes a new kernel."""
+        if width != self._width:
+            stacks = [self._kernel.top(stack, self._kernel.height(stack, EMPTY)) for stack in self._numbers]
+            self._kernel = chosen_kernel()(stacks, self._bits, width)
+        self._width, self._ticks_at_this_width = width, 0
 
     def top(self, stack: int, depth: int | None = None) -> str:
         """The stack down to a depth, or all of it."""
@@ -158,22 +152,24 @@ class Walk:
         return above, stack in deferred
 
 
-def _width_schedule(bits: int, cells: Callable[[], int]) -> Generator[tuple[int, int], int, None]:
-    """Yield a width of block and how much work to do with it. The caller sends back the ticks that this made.
+def _width_schedule(widest: int) -> Generator[tuple[int, int], tuple[int, int], None]:
+    """Yield a width of block, up to `widest`, and how much work to do with it.
+
+    The caller sends back the ticks that this made, and how many cells the tape then has.
 
     The width changes the speed, never the result. It must fit the pattern that repeats on the tape, so now
     and then each width gets a short trial, and the best runs for much longer. Work is counted and not timed,
-    so that a run takes the same course every time. `bits` is a symbol's size, and `cells` the tape's.
+    so that a run takes the same course every time.
     """
     best, trial = 0, _FIRST_TRIAL
-    yield best, 4 * trial
+    _, cells = yield best, 4 * trial
     while True:
         # Cutting the stacks afresh visits every cell, so trials wait until they would repay that.
-        if trial >= cells():
+        if trial >= cells:
             ticks = {}
             for width in _WIDTHS:
-                if width * bits <= _BITS_IN_A_BLOCK and cells() <= 16 * trial:
-                    ticks[width] = yield width, trial
+                if width <= widest and cells <= 16 * trial:
+                    ticks[width], cells = yield width, trial
             best = max(ticks, key=ticks.__getitem__)
-        yield best, _TRIALS_FOR_THE_BEST * trial
+        _, cells = yield best, _TRIALS_FOR_THE_BEST * trial
         trial *= _GROWTH

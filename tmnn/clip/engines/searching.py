@@ -5,7 +5,6 @@ pattern and the stacks' contents, which together fix every activation, so nothin
 """
 
 from functools import partial
-from typing import NamedTuple
 
 from tmnn.clip.interface import Halt
 from tmnn.clip.lifting.forms import LiftingError
@@ -17,12 +16,8 @@ from tmnn.kernel.transitions import BLANK, EMPTY, Transition
 from tmnn.model.runs import SearchResult
 from tmnn.model.tapes import Progress, Stacks, Stop
 
-
-class _Moment(NamedTuple):
-    """So many ticks into a step. With no pattern, the network has only been loaded."""
-
-    pattern: Pattern | None
-    ticks: int = 0
+# A pattern, and how many ticks into a step it is. With no pattern, the network has only been loaded.
+_Moment = tuple[Pattern | None, int]
 
 
 class Searcher:
@@ -37,7 +32,7 @@ class Searcher:
         assert lifter.net.guesses
         self._lifter, self._net, self._guesses = lifter, lifter.net, lifter.net.guesses
         numbers = lifter.numbering.encode(self._guesses.symbols)
-        controls = partial(Controls, self._advance, _Moment(None), len(self._net.stacks), numbers)
+        controls = partial(Controls, self._advance, (None, 0), len(self._net.stacks), numbers)
         # Stacks of bits never hold a blank, so there are none to drop.
         self._dropping = controls(drops_blanks=not self._net.bits)
         self._keeping = controls(drops_blanks=False)
@@ -54,10 +49,10 @@ class Searcher:
 
     def _advance(self, moment: _Moment, peek: Peek) -> tuple[Transition, bool] | PathEnd:
         """The net's next transition and whether it ends as a step begins, or else how the path ends here."""
-        lifter = self._lifter
-        if moment.ticks > self._net.pace.ticks_for(1):
+        lifter, (pattern, ticks) = self._lifter, moment
+        if ticks > self._net.pace.ticks_for(1):
             raise NotSearchableError(f"it does not mark its steps{' in time' if self._net.readout else ''}")
-        tree = lifter.root(moment.pattern) if moment.pattern else lifter.loading
+        tree = lifter.root(pattern) if pattern else lifter.loading
         # Go down the decision tree to a leaf. `peek` is told whether a fork treats EMPTY unlike a blank.
         while isinstance(tree, Fork):
             tree = lifter.branch(tree, peek(tree.place, tree.kinds[EMPTY] != tree.kinds[BLANK]))
@@ -70,5 +65,4 @@ class Searcher:
         states = {marks[neuron] for neuron in tree.next.signals if neuron in marks}
         if states == {self._guesses.stuck}:
             return PathEnd.BAD_GUESS
-        following = _Moment(tree.next, 0 if states else moment.ticks + tree.ticks)
-        return tree._replace(next=following), bool(states)
+        return tree._replace(next=(tree.next, 0 if states else ticks + tree.ticks)), bool(states)
