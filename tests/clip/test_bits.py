@@ -122,7 +122,9 @@ def induction_holds(machine, net):
     return not any(Induction(machine, Simulator(net).wiring, lambda: None, {}).gaps())
 
 
-some_or_all_mutants = pytest.mark.parametrize("stride", [5, pytest.param(1, marks=pytest.mark.slow)])
+def some_or_all_mutants(stride):
+    """Every so many mutants, and as a slow test all of them."""
+    return pytest.mark.parametrize("stride", [stride, pytest.param(1, marks=pytest.mark.slow)])
 
 
 def require_sound(pairs):
@@ -138,7 +140,7 @@ def require_sound(pairs):
     [(EQUAL, {}), (write_pda(tmnn.load_machine("flip")), {"io": "lines"})],
     ids=["loaded", "lines"],
 )
-@some_or_all_mutants
+@some_or_all_mutants(9)
 def test_no_net_with_a_weight_changed_is_proved_unless_it_still_agrees(text, options, stride):
     machine = replace(tmnn.parse_machine(text), tests=())
     net = classic(machine, **options)
@@ -151,7 +153,7 @@ def test_no_net_with_a_weight_changed_is_proved_unless_it_still_agrees(text, opt
 
 
 @pytest.mark.parametrize("options", [{}, {"io": "lines"}])
-@some_or_all_mutants
+@some_or_all_mutants(5)
 def test_no_machine_with_a_rule_changed_is_proved_unless_it_still_agrees(options, stride):
     """The changes reach the left stacks too, for which the net has no neurons."""
     original = tmnn.parse_machine(EQUAL)

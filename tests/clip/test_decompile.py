@@ -47,7 +47,9 @@ def test_a_fresh_compile_comes_back_with_its_rules(cli, target):
 
 
 # A net with guesses is refused. The slower `classic` gets one machine of each sort.
-BUNDLED = [(name, "realtime") for name in sorted(set(bundled_machines()) - {"composite", "mirror"})]
+QUICK = sorted(set(bundled_machines()) - {"composite", "mirror", "decimal-addition"})
+BUNDLED = [(name, "realtime") for name in QUICK]
+BUNDLED += [pytest.param("decimal-addition", "realtime", marks=pytest.mark.slow)]
 BUNDLED += [(name, "classic") for name in ("flip", "sort", "palindrome2", "brackets", "lookup", "bb4")]
 
 

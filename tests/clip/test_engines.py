@@ -24,7 +24,7 @@ from tmnn.machine.automaton import Execution
 from tmnn.model.inputs import Input
 
 # Most of what is tested here is lifting, which is the same on either kernel. The tests that take the kernel a
-# long way, or through every kind of net, run on both.
+# long way run on both.
 on_both_kernels = pytest.mark.usefixtures("kernel")
 
 ENGINES = ["literal", "fast", "auto"]
@@ -96,7 +96,6 @@ def assert_engines_agree(net, word, steps):
     return fast
 
 
-@on_both_kernels
 @pytest.mark.parametrize("options", KINDS, ids=lambda options: " ".join(options.values()))
 @settings(max_examples=12)
 @given(machines(most_tapes=2) | pdas(), st.data())

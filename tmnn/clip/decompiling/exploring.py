@@ -24,7 +24,7 @@ from typing import NamedTuple
 from tmnn.clip.decompiling.pieces import Conditions, Piece, act_alike, followed_by, merged, on_bits, piece
 from tmnn.clip.interface import Halt
 from tmnn.clip.lifting.contents import Reads
-from tmnn.clip.lifting.forms import FIXED, LiftingError
+from tmnn.clip.lifting.forms import LiftingError
 from tmnn.clip.lifting.lifter import DecisionTree, Lifter
 from tmnn.clip.lifting.patterns import Pattern
 from tmnn.kernel.transitions import BLANK, Numbering, Place, Rewrite, Transition
@@ -156,13 +156,12 @@ class Exploration:
         lifter = self._lifter
         if not (pattern and self._patterns.cells) or self._net.memory:
             return None
-        # `form[1]` is the part of a neuron's form that varies with the stacks. The form is evaluated on the
-        # lowest symbol that each place may hold, and the neuron is active if that gives more than 0.
+        # A neuron is active if its form is above 0 on the lowest symbol that each place may hold.
         return frozenset(
             lifter.wiring.interchangeable[neuron][0]
             for neuron, form in pattern.forms.items()
             if neuron not in self._patterns.mirroring
-            and (form[1] is FIXED or form[1].places <= self._patterns.cells)
+            and form.variation.places <= self._patterns.cells
             and lifter.forms.value(form, lambda place: min(reads.get(place, [BLANK])))
         )
 

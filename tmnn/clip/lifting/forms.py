@@ -12,7 +12,7 @@ still to be applied to it, which takes knowing more about one of the places. Rai
 that.
 
 σ clips a number to the range from 0 to 1. A *place* is a stack and a depth in it, and holds EMPTY if the
-stack is not so deep. In the code a form is the pair (constant, `Variation`).
+stack is not so deep.
 
 All numbers are integers, in which `unit` stands for 1. Equal tables and equal variations are one object, so
 that the work on them can be remembered.
@@ -23,6 +23,7 @@ from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
 from math import ceil, floor
+from typing import NamedTuple
 
 from tmnn.clip.engines.wiring import Wiring
 from tmnn.clip.interface import Rational
@@ -73,12 +74,18 @@ class Variation:
     places: frozenset[Place]
 
 
-Form = tuple[int, Variation]
+class Form(NamedTuple):
+    """An activation as a function of the stacks. Its `variation` is FIXED if it is the same for all."""
+
+    constant: int
+    variation: Variation
+
+
 # The neurons that are not always zero. Each holds σ of its form.
 FormVector = dict[int, Form]
 
 FIXED = Variation((), (), 0, 0, frozenset())
-ZERO: Form = (0, FIXED)
+ZERO = Form(0, FIXED)
 # Where σ of a form is not one number, the form either stays within 0 to 1, or crosses an end.
 _VARIES, _STRADDLES = "varies", "straddles"
 
@@ -94,12 +101,12 @@ class Forms:
     def __init__(self, unit: int, ceiling: Rational, *, bits: bool, chunked: bool) -> None:
         """`_lookup` and `_variation` are cached constructors, which make equal values one object."""
         self.unit, self.numbers, self._ceiling, self._bits, self.chunked = unit, 0, ceiling, bits, chunked
-        self.one: Form = (unit, FIXED)
+        self.one = Form(unit, FIXED)
         # The caches belong to the instance, so that they are freed with it.
         self._lookup = cache(self._new_lookup)
         self._variation = cache(self._new_variation)
         self.sum = cache(self._sum)
-        self.divided = cache(self._divide)
+        self._divided = cache(self._divide)
         self.clip = cache(self._clip)
         self._narrowed = cache(self._narrow)
         self.moved = cache(self._move)
@@ -112,7 +119,7 @@ class Forms:
             # A table that is then all zeros does not depend on its place, and is left out.
             if any(values := [value - at_blank for value in values] if at_blank else values):
                 lookups.append(self._lookup(place, tuple(values)))
-        return constant, self._variation(tuple(lookups), tuple(sorted(pair for pair in tails if pair[1])))
+        return Form(constant, self._variation(tuple(lookups), tuple(sorted((s, f) for s, f in tails if f))))
 
     def _new_lookup(self, place: Place, values: tuple[int, ...]) -> Lookup:
         self.numbers += len(values)
@@ -138,16 +145,13 @@ class Forms:
                 tables[lookup.place] = [a + weight * b for a, b in zip(so_far, lookup.values, strict=True)]
             for stack, factor in variation.tails:
                 tails[stack] += weight * factor
-        # Every table has 0 for BLANK, so the form's constant is 0 and only its variation is returned.
-        return self.make(0, tables, tails.items())[1]
+        # Every table has 0 for BLANK, so nothing goes into the form's constant.
+        return self.make(0, tables, tails.items()).variation
 
     def _divide(self, variation: Variation, divisor: int) -> Variation:
-        """The variation with every table entry and every tail's factor divided exactly by `divisor`.
-
-        `make` gives a constant and a variation. The constant is 0 here, and is dropped.
-        """
+        """The variation with every table entry and every tail's factor divided exactly by `divisor`."""
         tables = {each.place: [quotient(v, divisor) for v in each.values] for each in variation.lookups}
-        return self.make(0, tables, [(stack, quotient(f, divisor)) for stack, f in variation.tails])[1]
+        return self.make(0, tables, [(s, quotient(f, divisor)) for s, f in variation.tails]).variation
 
     def is_open(self, form: Form) -> bool:
         """Whether the form can leave the range from 0 to 1, so that σ has still to be applied to it."""
@@ -156,20 +160,20 @@ class Forms:
 
     def require_closed(self, *forms: Form) -> None:
         """If one of the forms is open, ask to know more of a place that it depends on."""
-        for constant, variation in forms:
-            if variation is not FIXED and self.is_open((constant, variation)):
-                raise self.split_for((constant, variation))
+        for form in forms:
+            if form.variation is not FIXED and self.is_open(form):
+                raise self.split_for(form)
 
-    def _clip(self, constant: int, variation: Variation) -> Form:
+    def _clip(self, form: Form) -> Form:
         """σ of a form, or the form itself if that has to stay open."""
+        constant, variation = form
         if constant + variation.high <= 0:
             return ZERO
         if constant + variation.low >= self.unit:
             return self.one
-        form = constant, variation
         if not (self.is_open(form) and variation.lookups):
             return form
-        if simpler := self._clip_popped_stack(constant, variation):
+        if simpler := self._clip_popped_stack(form):
             return simpler
         # If the symbol at one place alone decides the result, then σ of the form is a table over that place.
         lookup, outcomes = self._outcomes(form)
@@ -181,19 +185,19 @@ class Forms:
         known = [outcome for outcome in outcomes if isinstance(outcome, int)]
         return self.make(0, {lookup.place: known}) if len(known) == len(outcomes) else form
 
-    def _clip_popped_stack(self, constant: int, variation: Variation) -> Form | None:
+    def _clip_popped_stack(self, form: Form) -> Form | None:
         """σ of a form whose first table only says whether its stack is empty, or None if that does not help.
 
         Popping an empty stack gives a negative number, which σ turns into 0. So the form is clipped without
         that table, and the result is used if it is also right in the one case that every place is EMPTY.
         """
-        first, *deeper = variation.lookups
-        stacks = {place.stack for place in variation.places}.union(dict(variation.tails))
+        (first, *deeper), tails = form.variation.lookups, form.variation.tails
+        stacks = {place.stack for place in form.variation.places}.union(dict(tails))
         if len(stacks) > 1 or any(first.values[BLANK:]):
             return None
-        if_not_empty = self.clip(constant, self._variation(tuple(deeper), variation.tails))
+        if_not_empty = self.clip(Form(form.constant, self._variation(tuple(deeper), tails)))
         # Both forms are evaluated on the empty stack, where every place is EMPTY.
-        got, wanted = (self.value(form, lambda _: EMPTY) for form in (if_not_empty, (constant, variation)))
+        got, wanted = (self.value(each, lambda _: EMPTY) for each in (if_not_empty, form))
         return if_not_empty if got == wanted and not self.is_open(if_not_empty) else None
 
     def _outcomes(self, form: Form) -> tuple[Lookup, list[int | str]]:
@@ -219,7 +223,7 @@ class Forms:
         It is a `SplitError` on the place of the widest table. A form with no table cannot be helped by a case
         split, and gives a `LiftingError`.
         """
-        if not form[1].lookups:
+        if not form.variation.lookups:
             return LiftingError("a neuron depends on more than the top few symbols of a stack")
         lookup, outcomes = self._outcomes(form)
         # Symbols with the same outcome share a case. If all have the same, their table entries divide them.
@@ -235,9 +239,9 @@ class Forms:
             return form
         # A form with no tail and only this table is a constant, once the symbol at the place is known.
         if len(domain) == 1 and variation.places == {place} and not variation.tails:
-            return constant + variation.lookups[0].values[max(domain)], FIXED
+            return Form(constant + variation.lookups[0].values[max(domain)], FIXED)
         shift, variation = self._narrowed(variation, place, domain)
-        return constant + shift, variation
+        return Form(constant + shift, variation)
 
     def _narrow(self, variation: Variation, place: Place, domain: Domain) -> Form:
         """The part of `narrowed` that is cached. The form's constant is to be added to the result's.
@@ -252,12 +256,15 @@ class Forms:
                 tables[each] = [value if s in domain else values[usual] for s, value in enumerate(values)]
         return self.make(0, tables, [(s, f) for s, f in variation.tails if not (ends and s == place.stack)])
 
-    def _move(self, variation: Variation, places: tuple[Place, ...]) -> Variation:
-        """The variation with its i-th table moved to `places[i]`, and without its tails.
+    def shrunk(self, form: Form, divisor: int, plus: int = 0) -> Form:
+        """The form divided exactly by `divisor`, with `plus` added. That is what a push does to a value."""
+        return Form(quotient(form.constant, divisor) + plus, self._divided(form.variation, divisor))
 
-        `make` gives a constant and a variation. The constant is 0 here, and is dropped.
-        """
-        return self.make(0, {new: old.values for old, new in zip(variation.lookups, places, strict=True)})[1]
+    def _move(self, variation: Variation, places: tuple[Place, ...]) -> Variation:
+        """The variation with its i-th table moved to `places[i]`, and without its tails."""
+        return self.make(
+            0, {p: old.values for old, p in zip(variation.lookups, places, strict=True)}
+        ).variation
 
     def value(self, form: Form, look: Callable[[Place], int]) -> int:
         """σ of a form, with these symbols at its places and 0 for any tails."""
@@ -286,7 +293,7 @@ class FormTicker:
         for neuron, value in values.items():
             if not 0 <= value <= 1:
                 raise LiftingError(f"the neuron {quoted(names[neuron])} starts outside 0 to 1")
-        return {n: (quotient(v.numerator * unit, v.denominator), FIXED) for n, v in values.items() if v}
+        return {n: Form(quotient(v.numerator * unit, v.denominator), FIXED) for n, v in values.items() if v}
 
     def tick(self, x: FormVector) -> FormVector:
         """The activations a tick after `x`, none of whose forms may be open."""
@@ -317,8 +324,8 @@ class FormTicker:
         if total + variation.low >= scale * forms.unit:
             return forms.one
         if variation is FIXED:
-            return quotient(total, scale), FIXED
-        return forms.clip(quotient(total, scale), forms.divided(variation, scale))
+            return Form(quotient(total, scale), FIXED)
+        return forms.clip(forms.shrunk(Form(total, variation), scale))
 
 
 def quotient(number: int, divisor: int) -> int:

@@ -9,7 +9,7 @@ On the way a tick may depend on a symbol. The work then *forks*, with a branch f
 act alike. A symbol that is only copied causes no fork, so a large alphabet costs little more than its rules.
 A branch is followed when a run first takes it.
 
-A *form* is an activation as a function of the stacks: a pair of a constant and a varying part, which is FIXED
+A *form* is an activation as a function of the stacks: a constant plus a `variation`, which is FIXED
 if nothing varies. It is *open* if clipping it to 0..1 needs a case split on some symbol, which `SplitError`
 asks for. A *place* is a stack and a depth. The *signals* are the neurons that mark the start of a machine
 step or a halt.
@@ -119,9 +119,8 @@ class Lifter:
         # Push the blanks: each stack's value shrinks by their number of digits, and their own value is added.
         for stack, seat in enumerate(seats):
             if seat.neuron is not None:
-                constant, variation = partial.x[seat.neuron]
                 padding = int(net.encoding.value(net.encoding.blank * net.pad, stack) * forms.unit)
-                partial.x[seat.neuron] = padding + constant // shrink, forms.divided(variation, shrink)
+                partial.x[seat.neuron] = forms.shrunk(partial.x[seat.neuron], shrink, plus=padding)
         return partial
 
     def decide(self, pattern: Pattern, look: Look) -> Transition | None:
@@ -173,8 +172,8 @@ class Lifter:
         """The same activations, simplified by assuming that `place` holds one of the symbols in `domain`."""
         x, narrowed = dict(partial.x), self.forms.narrowed
         for neuron, form in partial.x.items():
-            if form[1] is not FIXED and (simpler := narrowed(form, place, domain)) is not form:
-                x[neuron] = self.forms.clip(*simpler)
+            if form.variation is not FIXED and (simpler := narrowed(form, place, domain)) is not form:
+                x[neuron] = self.forms.clip(simpler)
         x = {neuron: form for neuron, form in x.items() if form != ZERO}
         # The chunks that memory modules have stored during this transition may depend on the place too.
         spilled = tuple(tuple(narrowed(each, place, domain) for each in chunks) for chunks in partial.spilled)
@@ -266,7 +265,7 @@ class Lifter:
             # The module acts on whether these two are 0, so that must not depend on a symbol. It may if a
             # form's least value, its constant plus the low end of its variation, is 0.
             for form in filter(None, map(x.get, (push, pop))):
-                if self.forms.is_open(form) or form[0] + form[1].low == 0:
+                if self.forms.is_open(form) or form.constant + form.variation.low == 0:
                     raise self.forms.split_for(form)
             if push in x:
                 spilled[stack] = (x.pop(push), *spilled[stack])

@@ -4,7 +4,7 @@ After some ticks the activations are forms over the stacks as they *were*. `Patt
 stacks are now, which gives the transition's rewrites, and restates every neuron over those. If that has been
 seen before, the automaton is back in a state that it knows.
 
-A *place* is a stack and a depth, and holds EMPTY if the stack is not so deep. A *form* is a pair of a
+A *place* is a stack and a depth, and holds EMPTY if the stack is not so deep. A *form* is the sum of a
 constant and a variation, which has a table (`Lookup`) over the symbols of each place that it depends on, and
 a factor for the *tail*, the deeper rest of a stack. A `Rewrite` pops a stack and pushes *items*: fixed
 symbols, or copies of old places. `reads` gives the symbols that each place read so far may hold.
@@ -16,7 +16,7 @@ from typing import NamedTuple
 
 from tmnn.clip.engines.wiring import Wiring
 from tmnn.clip.lifting.contents import Item, Reads, StackCodec
-from tmnn.clip.lifting.forms import FIXED, ZERO, Form, FormVector, LiftingError, Lookup, SplitError, quotient
+from tmnn.clip.lifting.forms import FIXED, ZERO, Form, FormVector, LiftingError, Lookup, SplitError
 from tmnn.kernel.transitions import BLANK, EMPTY, Place, Rewrite, SymbolOrPlace
 
 # The top three places of a stack have tables of their own, and the rest is its tail. A compiled net looks
@@ -40,11 +40,6 @@ class Seat(NamedTuple):
     neuron: int | None
     held: int
     size: int
-
-    @property
-    def depths(self) -> range:
-        """The depths of the symbols that have tables of their own in the neuron's value."""
-        return range(self.held, self.held + self.size)
 
 
 @dataclass(eq=False)
@@ -106,8 +101,8 @@ class Patterns:
         # The mirrors are grouped under the first of the neurons that have the same outgoing weights.
         alike: dict[int, list[tuple[Place, Form]]] = {}
         for neuron, form in first.forms.items():
-            # A mirror's form is closed, and its variation, `form[1]`, has exactly one table.
-            if len(lookups := form[1].lookups) != 1 or self._forms.is_open(form):
+            # A mirror's form is closed, and has exactly one table.
+            if len(lookups := form.variation.lookups) != 1 or self._forms.is_open(form):
                 continue
             place, values = lookups[0].place, lookups[0].values
             # The neurons that choose a rule depend on the cell too, but on the state as well.
@@ -130,9 +125,9 @@ class Patterns:
         """
         x, depths, memory = dict(forms), [], self._net.memory
         for stack, seat in enumerate(seats):
-            depth = seat.depths.stop
+            depth = seat.held + seat.size
             if seat.neuron is not None:
-                x[seat.neuron] = self._codec.value(stack, seat.depths)
+                x[seat.neuron] = self._codec.value(stack, range(seat.held, depth))
             if memory:
                 x[memory.modules[stack].pop] = self._codec.value(stack, range(depth, depth + memory.chunk))
                 depth += memory.chunk
@@ -143,8 +138,7 @@ class Patterns:
     def may_be_one(self, neurons: frozenset[int], x: FormVector) -> list[int]:
         """Those of the neurons whose form in `x` can reach 1. Only a full 1 marks a step or a halt."""
         unit = self._forms.unit
-        # A form's greatest value is its constant plus the high end of its variation.
-        return [neuron for neuron in neurons.intersection(x) if x[neuron][0] + x[neuron][1].high >= unit]
+        return [n for n in neurons.intersection(x) if x[n].constant + x[n].variation.high >= unit]
 
     def close(self, partial: PartialStep) -> tuple[tuple[Rewrite, ...], Pattern]:
         """End a transition here: what it has done to each stack, and the pattern that it has reached.
@@ -162,7 +156,7 @@ class Patterns:
             # a form is open or is only tables.
             if len(active) > 1:
                 for form in map(x.__getitem__, active):
-                    if self._forms.is_open(form) or (form[1].lookups and not form[1].tails):
+                    if self._forms.is_open(form) or (form.variation.lookups and not form.variation.tails):
                         raise self._forms.split_for(form)
                 raise self._codec.not_a_stack(stack)
             value = x.pop(active[0]) if active else ZERO
@@ -170,7 +164,7 @@ class Patterns:
             seats.append(seat := self.seat(stack, active, len(items), marked=marked))
             items[:0] = self._cell(stack, partial) if seat.held else []
             items += self._chunks(stack, x, partial)
-            rewrites.append(self._rewrite(stack, items, seat, partial, tail=bool(value[1].tails)))
+            rewrites.append(self._rewrite(stack, items, seat, partial, tail=bool(value.variation.tails)))
         return tuple(rewrites), self.restated(x, seats, rewrites, partial.reads, marked=marked)
 
     def seat(self, stack: int, active: Sequence[int], symbols: int, *, marked: bool) -> Seat:
@@ -191,13 +185,12 @@ class Patterns:
         x, forms, encoding = partial.x, self._forms, self._net.encoding
         terms = [(weight, x[neuron]) for neuron, weight in self._held[stack].items() if neuron in x]
         forms.require_closed(*[form for _, form in terms])
-        # The forms' constants (`form[0]`) and their variations (`form[1]`) are summed separately.
-        digit = encoding.codes[encoding.blank][0] * forms.unit + sum([w * form[0] for w, form in terms])
-        varying = [(weight, form[1]) for weight, form in terms if form[1] is not FIXED]
+        # The forms' constants and their variations are summed separately.
+        digit = encoding.codes[encoding.blank][0] * forms.unit + sum([w * f.constant for w, f in terms])
+        varying = [(weight, form.variation) for weight, form in terms if form.variation is not FIXED]
         variation = forms.sum(*zip(*varying, strict=True)) if varying else FIXED
         # A stack of just this symbol has the value digit / base, which the codec can decode.
-        value = quotient(digit, encoding.base), forms.divided(variation, encoding.base)
-        items = self._codec.content(value, stack, partial.reads)
+        items = self._codec.content(forms.shrunk(Form(digit, variation), encoding.base), stack, partial.reads)
         if len(items) != 1 or variation.tails:
             raise LiftingError(f"the head's cell on tape {stack // 2 + 1} holds no symbol")
         return items
@@ -270,12 +263,12 @@ class Patterns:
                 x.pop(neuron, None)
         for neuron, (constant, variation) in x.items():
             if variation.tails:
-                self._forms.require_closed((constant, variation))
+                self._forms.require_closed(x[neuron])
                 raise LiftingError(f"the neuron `{self._net.names[neuron]}` depends on the whole of a stack")
             if variation is not FIXED:
                 places = [self._new_place(lookup, seats, rewrites, reads) for lookup in variation.lookups]
                 variation = self._forms.moved(variation, tuple(places))
-            forms[neuron] = constant, variation
+            forms[neuron] = Form(constant, variation)
 
         neurons = tuple(sorted(forms))
         key = tuple(seats), neurons, tuple(map(forms.__getitem__, neurons))
@@ -302,11 +295,11 @@ class Patterns:
             # For a copy of an old place, the mirror's table is over that place. For a fixed symbol, the
             # mirror is a constant.
             if isinstance(item, Place):
-                expected = constant, self._forms.moved(variation, (item,))
+                expected = Form(constant, self._forms.moved(variation, (item,)))
                 if item in reads:
                     expected = self._forms.narrowed(expected, item, reads[item])
             else:
-                expected = constant + variation.lookups[0].values[item], FIXED
+                expected = Form(constant + variation.lookups[0].values[item], FIXED)
             # Of neurons that stand in for one another, at most one may be active.
             active = [neuron for neuron in neurons if neuron in x] if len(neurons) > 1 else neurons
             neuron = (active or neurons)[0]
