@@ -19,7 +19,7 @@ from enum import Enum, auto
 from functools import lru_cache
 from typing import Any, NamedTuple
 
-from tmnn.kernel.transitions import BLANK, EMPTY, Place, Transition
+from tmnn.kernel.transitions import BLANK, EMPTY, Place, Rewrite, Transition
 from tmnn.machine.cases import members
 
 # So many of the steps that sets of controls have taken are cached.
@@ -206,16 +206,14 @@ class Controls:
         to assume at the bottom.
         """
         state, seen = self.controls[control]
-        # Each stack is what has been pushed, top first, over the old one without its popped symbols.
-        pushed: list[tuple[int, ...]] = [*[()] * self._next_guesses, seen + guesses]
-        popped = [0] * len(pushed)
+        # `done` has what the step has done to each stack so far. All that it has pushed are fixed symbols.
+        done: list[Any] = [*[Rewrite()] * self._next_guesses, Rewrite(0, seen + guesses)]
 
         def peek(place: Place, bottom_matters: bool = False) -> int:
             """The symbol now at a place: one that was pushed in this step, or else one from the view."""
-            stack, depth = place
-            if depth < len(pushed[stack]):
-                return pushed[stack][depth]
-            depth += popped[stack] - len(pushed[stack])
+            if isinstance(item := done[place.stack].item_at(place), int):
+                return item
+            stack, depth = item
             top = self._top_in_view(view, stack, depth).replace(chr(EMPTY), chr(BLANK), blanks.get(stack, 0))
             if ord(top[depth]) == EMPTY and bottom_matters and self.drops_blanks and stack not in blanks:
                 raise _BottomNeededError(stack)
@@ -226,14 +224,13 @@ class Controls:
             # Copies are read before any stack is rewritten. A copy of EMPTY, which is 0, is BLANK.
             items = [[peek(i) or BLANK if isinstance(i, Place) else i for i in each] for _, each in rewrites]
             for stack, (pops, _) in enumerate(rewrites):
-                popped[stack] += max(0, pops - len(pushed[stack]))
-                pushed[stack] = (*items[stack], *pushed[stack][pops:])
-            if popped[self._next_guesses]:
+                done[stack] = done[stack].then(pops, items[stack])
+            if done[self._next_guesses].pops:
                 raise _GuessNeededError
             if completes:
-                kept = range(self._used_guesses)
-                change = tuple((s, popped[s], pushed[s][::-1]) for s in kept if popped[s] or pushed[s])
-                return Choice(guesses, change, self._number(state, pushed[self._next_guesses]))
+                kept = enumerate(done[: self._used_guesses])
+                change = tuple((s, pops, pushes[::-1]) for s, (pops, pushes) in kept if pops or pushes)
+                return Choice(guesses, change, self._number(state, done[self._next_guesses].pushes))
         return Choice(guesses, outcome, 0)
 
     def _top_in_view(self, view: View, stack: int, depth: int) -> str:

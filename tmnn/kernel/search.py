@@ -151,13 +151,14 @@ class _Search:
     ) -> dict[PathEnd, list[Contents]] | None:
         """Note where each entry leads, and return those that end here, or None if the memory is full.
 
-        An entry is the stacks' contents with a set of controls over them, as bits. Each successor that has a
-        control not yet seen there is stored as an arrival. Forced pops skip levels, but not past the `last`.
+        An entry is the stacks' contents with a set of controls over them, as bits. Forced pops skip levels,
+        but not past the `last`.
         """
         automaton, most_bytes = self._automaton, limits.SEARCH_BYTES.most
         ends: dict[PathEnd, list[Contents]] = defaultdict(list)
         for contents, controls in entries.items():
-            length, after, reached = self._take_forced_pops(contents, controls, last - level)
+            most = last - level if controls.bit_count() == 1 else 0  # Several controls are a choice already.
+            length, after, reached = self._take_forced_pops(contents, controls, most)
             if length:
                 self._arrive(level + length, after, (level, contents, None, controls, reached))
                 self._configurations += length - 1
@@ -186,12 +187,12 @@ class _Search:
 
         The result is how many there were, and the contents and the set of controls that they lead to.
         """
-        # A set of several controls is a choice already.
-        cells, length, most = list(contents), 0, most if controls.bit_count() == 1 else 0
-        while length < most and (forced := self._forced_pop(controls, self._view(cells))):
+        cells, tops, length = list(contents), [self._tops[cell] for cell in contents], 0
+        while length < most and (forced := self._forced_pop(controls, *tops)):
             popped, controls = forced
             for stack in popped:
                 cell = cells[stack] = self._below[cells[stack]]
+                tops[stack] = self._tops[cell]
             length += 1
             if not cell % _CELLS_BETWEEN_STOPS:
                 break
@@ -202,8 +203,8 @@ class _Search:
         after, below, cells = list(contents), self._below, self._cells
         for stack, pops, pushes in change:
             cell = after[stack]
-            for _ in range(pops):
-                cell = below[cell]
+            while pops:
+                cell, pops = below[cell], pops - 1
             for symbol in pushes:
                 cell = cells.get((cell, symbol)) or self._new_cell(cell, symbol)
             after[stack] = cell
@@ -218,7 +219,7 @@ class _Search:
         self._below.append(below)
         return cell
 
-    def _view(self, contents: Sequence[int]) -> View:
+    def _view(self, contents: Contents) -> View:
         return tuple([self._tops[contents[stack]] for stack in self._automaton.watched])
 
     def _path(self, last: int, ends: list[Contents], end: PathEnd) -> str:
@@ -261,9 +262,12 @@ class _Search:
         return "".join(map(chr, path[: len(path) - len(automaton.controls[control][1])]))
 
 
-def _forced_pop(automaton: Controls, only: int, view: View) -> tuple[list[int], int] | None:
-    """A stack for each pop, and the next set, if the `only` control of a set can do nothing but pop."""
-    match automaton.options(only.bit_length() - 1, view):
+def _forced_pop(automaton: Controls, only: int, *tops: str) -> tuple[list[int], int] | None:
+    """A stack for each pop, and the next set, if the `only` control of a set can do nothing but pop.
+
+    `tops` has what a view would show of each stack.
+    """
+    match automaton.options(only.bit_length() - 1, tuple([tops[s] for s in automaton.watched])):
         case [Choice((), tuple(change), following)] if change and not any(pushes for *_, pushes in change):
             return [stack for stack, pops, _ in change for _ in range(pops)], 1 << following
     return None

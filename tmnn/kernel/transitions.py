@@ -4,7 +4,7 @@ Symbols are numbers. An empty stack shows `EMPTY`, however often it is popped. T
 `BLANK`, because a network's activations tell a stack of blanks from an empty one.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NamedTuple
 
 EMPTY, BLANK = 0, 1
@@ -32,6 +32,10 @@ class Rewrite(NamedTuple):
         """What lies at a place of this stack afterwards, in terms of the stacks before."""
         below = place.depth - len(self.pushes)
         return self.pushes[place.depth] if below < 0 else Place(place.stack, self.pops + below)
+
+    def then(self, pops: int, pushes: Iterable[SymbolOrPlace]) -> "Rewrite":
+        """This rewrite and a further one, which pops what this pushed before it digs into the old stack."""
+        return Rewrite(self.pops + max(0, pops - len(self.pushes)), (*pushes, *self.pushes[pops:]))
 
 
 class Transition(NamedTuple):

@@ -81,11 +81,8 @@ def followed_by(first: Piece, second: Piece) -> Piece | None:
             domain = reads[item] = domain & reads.get(item, domain)
         if not domain or (isinstance(item, int) and item not in domain):
             return None
-    rewrites = []
-    for one, two in zip(first.rewrites, second.rewrites, strict=True):
-        # The second rewrite pops what the first pushed, and only then digs into the old stack.
-        pops = one.pops + max(0, two.pops - len(one.pushes))
-        rewrites.append(Rewrite(pops, (*map(before, two.pushes), *one.pushes[two.pops :])))
+    pairs = zip(first.rewrites, second.rewrites, strict=True)
+    rewrites = [one.then(two.pops, map(before, two.pushes)) for one, two in pairs]
     return piece(reads, rewrites, second.next, first.rule_neurons)
 
 
@@ -96,10 +93,8 @@ def on_bits(reads: Reads, rewrites: Iterable[Rewrite]) -> tuple[Reads, list[Rewr
     left out.
     """
     named = {place: frozenset(max(symbol, BLANK) for symbol in domain) for place, domain in reads.items()}
-    return named, [
-        Rewrite(0, rewrite.pushes) if named.get(Place(stack, 0)) == frozenset([BLANK]) else rewrite
-        for stack, rewrite in enumerate(rewrites)
-    ]
+    empty = {place.stack for place, domain in named.items() if not place.depth and domain == {BLANK}}
+    return named, [Rewrite(0 if s in empty else pops, pushes) for s, (pops, pushes) in enumerate(rewrites)]
 
 
 def merged(pieces: Iterable[Piece], anything: Domain, may_copy: MayCopy) -> list[Piece]:
