@@ -149,6 +149,15 @@ def test_a_nondeterministic_machine_is_searched():
     assert tmnn.compare(wrong, machine(ENDS_IN_A)).counterexample.input == "ac"
 
 
+def test_a_nondeterministic_machine_that_writes_for_ever_is_not_proved_to_reject():
+    stops = machine("nondeterministic: yes\naccept: yes\ngo a -> * S yes\ngo b -> * R stuck\n")
+    writes = machine(
+        "nondeterministic: yes\naccept: yes\ngo a -> * S yes\ngo b|_ -> x R on\non _ -> x R on\n"
+    )
+    assert tmnn.run(writes, "", direct=True, max_steps=100).verdict == "limit"
+    assert tmnn.compare(stops, writes, by="verdict", only="a|", max_steps=100).result == "differs"
+
+
 @st.composite
 def finite_automata(draw):
     """With empty moves, which may go in a circle."""

@@ -156,6 +156,8 @@ class FiniteLanguage:
             if right[-1] == AHEAD:
                 arrived.add(state)
                 tape = left + right[::-1]
+            elif pda.nondeterministic and left != BEHIND and pda.rules_by_state[state]:
+                raise NotFiniteError  # It may write for ever, and then no search ends in a rejection.
             elif (now := (state, right.lstrip(pda.blank))) not in seen:
                 seen.add(now)
                 if len(seen) > len(pda.states) + _STEPS_ON_A_CELL:
