@@ -1,5 +1,7 @@
+import gc
 import os
 import re
+import weakref
 from functools import cache
 from itertools import pairwise
 from random import Random
@@ -163,3 +165,29 @@ def test_the_independent_decider():
         assert pdas.accepts(PALINDROMES, word) == (word == word[::-1])
         assert pdas.accepts(AS_MANY, word) == (word.count("a") == word.count("b"))
     assert [pdas.accepts(pdas.SUMS, word) for word in ("n+(n+n)+n", "n+", "")] == [True, False, False]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "s . . AA p, p . . AA q, q . A . s, q a . . f",
+        "s . . A p, p . . A q, q . A . s, q b . . q, s a . . f",
+        "s . . A p, p . . A q, q . . A r, r . A . t, t . A . s, t a A . f",
+    ],
+)
+def test_empty_moves_that_push_more_than_they_pop_are_decided(text):
+    transitions, words = automaton(text), all_words("ab", 3)
+    language = PushdownLanguage(machine(transitions).with_symbols("ab"))
+    assert [language.accepts(word) for word in words] == [pdas.accepts(transitions, word) for word in words]
+
+
+def test_the_tables_of_earlier_submissions_are_freed(monkeypatch):
+    monkeypatch.setattr("tmnn.checking.comparing.pushdown._PREFIXES_KEPT", 160)
+    gc.disable()
+    try:
+        earlier = weakref.ref(PushdownLanguage(machine(AS_MANY)))
+        assert earlier()
+        assert PushdownLanguage(machine(AS_MANY)).accepts("ab" * 10)
+        assert not earlier()
+    finally:
+        gc.enable()

@@ -4,6 +4,7 @@ A column depends only on a prefix of the word, so the thousands of words of a co
 Only verdicts are wanted, so the steps come straight from the rules, with no guesses.
 """
 
+import gc
 from collections.abc import Hashable, Iterator
 from functools import cache, lru_cache
 from typing import NamedTuple
@@ -53,6 +54,9 @@ class PushdownLanguage:
 
     def _prefix(self, word: str) -> Prefix:
         """The table after this word, made from that of the word without its last symbol, which is cached."""
+        # Tables have cycles, which the command line seldom collects. So a large one first frees earlier ones.
+        if self.prefix.cache_info().misses == _PREFIXES_KEPT // 16:
+            gc.collect()
         if word:
             return self._after(self.prefix(word[:-1]), word[-1])
         return Prefix({(self.pda.start, "", BOTTOM): {StackFrame(): NO_STEPS}}, False, 0)
@@ -87,9 +91,11 @@ class PushdownLanguage:
 
     def _moves_of(self, head: Head) -> Moves:
         """The joined steps as a column takes them: a head keeps its top symbol, and buries the rest."""
+        # Symbols that were uncovered together are buried again first, or what is buried could grow for ever.
+        heads = [head] if len(head[2]) > 1 else self._joined_steps(head, _STEPS_JOINED)
         return [
             ("", PathEnd.ACCEPTED if state is None else (state, ahead, top[:1]), top[1:])
-            for state, ahead, top in self._joined_steps(head, _STEPS_JOINED)
+            for state, ahead, top in heads
         ]
 
     def _after(self, before: Prefix, symbol: str) -> Prefix:
