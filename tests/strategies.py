@@ -8,8 +8,7 @@ from hypothesis import strategies as st
 
 from tmnn.machine.automaton import KEEP, Effect, Top
 from tmnn.machine.cases import ANY, Read, box_of, earlier_overlaps
-from tmnn.machine.pda import BIT_EFFECTS, Pda, PdaRule
-from tmnn.machine.turing import Machine, Rule
+from tmnn.machine.machine import BIT_EFFECTS, Machine, Pda, PdaRule, Rule
 from tmnn.model.tapes import stack_names
 
 STATES = ("p", "q", "r", "done")

@@ -21,6 +21,6 @@ from tmnn.api.viewing import view as view
 from tmnn.clip.model import Network as Network
 from tmnn.diagnostics import TmnnError as TmnnError
 from tmnn.machine.building import build_machine as build_machine
-from tmnn.machine.pda import Pda as Pda
+from tmnn.machine.machine import Machine as Machine
+from tmnn.machine.machine import Pda as Pda
 from tmnn.machine.sources import parse_machine as parse_machine
-from tmnn.machine.turing import Machine as Machine

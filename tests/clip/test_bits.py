@@ -18,7 +18,7 @@ from tmnn.machine.binary import bit_codes
 from tmnn.machine.bundled import bundled_machines
 from tmnn.machine.cases import Read
 from tmnn.machine.language.pda import write_pda
-from tmnn.machine.pda import BIT_EFFECTS
+from tmnn.machine.machine import BIT_EFFECTS
 from tmnn.machine.translations import to_pda
 
 HEAD = "bits: yes\nstacks: in, count\naccept: ok\n"

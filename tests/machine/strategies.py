@@ -11,8 +11,7 @@ from hypothesis import strategies as st
 from tests.strategies import deterministic
 from tmnn.machine.automaton import Effect, Top
 from tmnn.machine.cases import ANY, Read
-from tmnn.machine.pda import Pda, PdaRule
-from tmnn.machine.turing import Machine, Rule
+from tmnn.machine.machine import Machine, Pda, PdaRule, Rule
 from tmnn.model.tapes import nfc, stack_names
 
 SYMBOLS = "_0123aRl #*,|'\":;\\/-<>&~!}[{?%@□é\t\x00\x85\u0338\u2028\ufeff😀"

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 import tmnn
 from tests.strategies import machines
-from tmnn.machine.pda import Pda, PdaRule
+from tmnn.machine.machine import Pda, PdaRule
 
 
 @pytest.fixture(params=["direct", "realtime", "classic"])

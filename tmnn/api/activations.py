@@ -24,8 +24,8 @@ from tmnn.clip.floats.terms import UNHELD, FloatType
 from tmnn.clip.interface import Activations
 from tmnn.clip.model import Network
 from tmnn.diagnostics import TmnnError
-from tmnn.machine.automaton import Automaton, Execution
-from tmnn.machine.turing import Rule
+from tmnn.machine.automaton import Execution
+from tmnn.machine.machine import AnyMachine, Rule
 from tmnn.model.dissection import Dissectable
 from tmnn.model.files import StrPath, write_file
 from tmnn.model.inputs import Input
@@ -241,7 +241,7 @@ class Labeller:
         return RowLabel(state or "", self._heads, around, rule)
 
 
-def machine_labels(machine: Automaton[Any], stacks: Stacks, each_rule: bool) -> Iterator[RowLabel]:
+def machine_labels(machine: AnyMachine, stacks: Stacks, each_rule: bool) -> Iterator[RowLabel]:
     """Labels that owe nothing to the net, for each rule or else for each step. The last one repeats."""
     execution, labeller = Execution(machine, stacks), Labeller(stacks, machine.blank)
     numbers = machine.rule_numbers
@@ -253,7 +253,7 @@ def machine_labels(machine: Automaton[Any], stacks: Stacks, each_rule: bool) -> 
             if isinstance(taken, Rule):
                 labeller.move(map(_MOVES.__getitem__, taken.moves))
             elif taken:
-                labeller.grow([effect.growth for effect in taken.effects])
+                labeller.grow([effect.growth for effect in taken.stack_effects])
 
 
 class ClipLabeller(Labeller):

@@ -15,8 +15,7 @@ from tmnn.checking.comparing.search import Side
 from tmnn.diagnostics import TmnnError, shorten
 from tmnn.machine.automaton import Example
 from tmnn.machine.cases import ANY, Read
-from tmnn.machine.pda import Pda
-from tmnn.machine.turing import Machine
+from tmnn.machine.machine import AnyMachine
 from tmnn.model.inputs import Input
 from tmnn.model.model import Model
 from tmnn.model.tapes import Result, Stop, nfc, whole
@@ -103,7 +102,7 @@ def _side(subject: Subject) -> Side:
     return Side(_machine_in(subject), subject.alphabet[0], partial(_runner, subject))
 
 
-def _runner(subject: Subject, machine: Machine | Pda | None, from_head: bool) -> Callable[[str, int], Result]:
+def _runner(subject: Subject, machine: AnyMachine | None, from_head: bool) -> Callable[[str, int], Result]:
     """A function that runs the subject on a word, with a limit on steps.
 
     A net's runs come from its weights, unless it has no code for a symbol of the input: then `machine` is
@@ -133,7 +132,7 @@ def _runner(subject: Subject, machine: Machine | Pda | None, from_head: bool) ->
     return run
 
 
-def _machine_in(subject: Subject) -> Machine | Pda | None:
+def _machine_in(subject: Subject) -> AnyMachine | None:
     """A machine itself, or the one that a net is proved to be, with no rule for a symbol that it lacks."""
     if not isinstance(subject, Model):
         return subject

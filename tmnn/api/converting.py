@@ -6,13 +6,12 @@ from tmnn.api.targets import Build, require_deterministic, require_machine
 from tmnn.diagnostics import TmnnError, printable, quoted
 from tmnn.machine.detection import WRITABLE
 from tmnn.machine.foreign.common import LOST_TAPES, Conversion
-from tmnn.machine.pda import Pda
+from tmnn.machine.machine import AnyMachine, Machine
 from tmnn.machine.translations import to_guessing, to_pda
-from tmnn.machine.turing import Machine
 from tmnn.model.tapes import nfc
 
 
-def convert(machine: Machine | Pda, to: str, *, symbols: str = "") -> Conversion:
+def convert(machine: AnyMachine, to: str, *, symbols: str = "") -> Conversion:
     """The `text` of a file that takes the same steps, with `notes` on what was respelled or left out.
 
     Raises if the format cannot express the machine. `symbols` are added for `*` to match.
@@ -33,7 +32,7 @@ def convert(machine: Machine | Pda, to: str, *, symbols: str = "") -> Conversion
     return Conversion(written, (LOST_TAPES.format(machine.tapes),) if loses_tapes else ())
 
 
-def program_of(machine: Machine | Pda, build: Build) -> str:
+def program_of(machine: AnyMachine, build: Build) -> str:
     """The listing of the program that the universal net interprets for this machine."""
     from tmnn.clip.constructions.universal import program_listing
 
@@ -43,7 +42,7 @@ def program_of(machine: Machine | Pda, build: Build) -> str:
     return program_listing(to_pda(machine))
 
 
-def automaton_of(machine: Machine | Pda) -> str:
+def automaton_of(machine: AnyMachine) -> str:
     """The text of the automaton of bits that `classic` builds its layers from, under a key to its codes."""
     from tmnn.machine.binary import bit_codes, to_bits
     from tmnn.machine.language.words import write_symbol

@@ -18,10 +18,9 @@ from tmnn.clip.model import Network
 from tmnn.diagnostics import Diagnostic, TmnnError, counted, quoted
 from tmnn.machine.language.pda import write_pda
 from tmnn.machine.language.tm import write_tm
-from tmnn.machine.pda import Pda
+from tmnn.machine.machine import AnyMachine, Machine
 from tmnn.machine.sources import parse_machine
 from tmnn.machine.translations import to_pda
-from tmnn.machine.turing import Machine
 from tmnn.model.dissection import Dissectable
 from tmnn.model.model import Model, NetModule
 from tmnn.model.tapes import UndecodableError
@@ -36,10 +35,10 @@ class NoMachineError(TmnnError):
     """The net could be read, but its weights are not those of any machine."""
 
     # For a trained net, the best automaton that was found.
-    machine: Machine | Pda | None = None
+    machine: AnyMachine | None = None
 
 
-def decompile(net: Model | NetModule, *, snap: Snap = None) -> Machine | Pda:
+def decompile(net: Model | NetModule, *, snap: Snap = None) -> AnyMachine:
     """The machine that a network computes, read from its weights and proved equal to it.
 
     If the proof does not go through, the machine's `warnings` say why. Raises if the network is no machine.
@@ -62,7 +61,7 @@ def decompile(net: Model | NetModule, *, snap: Snap = None) -> Machine | Pda:
     return replace(machine, warnings=(Diagnostic(_NOT_PROVED + doubt, severity="warning"),))
 
 
-def _automaton_of(net: Model) -> Machine | Pda:
+def _automaton_of(net: Model) -> AnyMachine:
     """The automaton that is learned from a trained net. As for any net, the check is of its text."""
     from tmnn.stock.trained.dfa import machine_of
     from tmnn.stock.trained.extraction import extract
@@ -80,24 +79,24 @@ def _automaton_of(net: Model) -> Machine | Pda:
     raise error
 
 
-def _read_back(machine: Machine | Pda) -> Machine | Pda:
+def _read_back(machine: AnyMachine) -> AnyMachine:
     """The machine as anybody else would read it from its text. That is what the proof is about."""
     format_ = "tm" if isinstance(machine, Machine) else "pda"
     return replace(parse_machine(text_of(machine), "<decompiled>", format=format_), warnings=())
 
 
-def doubt_about(machine: Machine | Pda) -> str | None:
+def doubt_about(machine: AnyMachine) -> str | None:
     """Why a machine that `decompile` gave is not proved equal to its net, or None if it is."""
     return machine.warnings[0].message.removeprefix(_NOT_PROVED) if machine.warnings else None
 
 
-def text_of(machine: Machine | Pda) -> str:
+def text_of(machine: AnyMachine) -> str:
     """The file of a machine that `decompile` gave."""
     text = write_tm(machine) if isinstance(machine, Machine) else write_pda(machine)
     return f"# Not proved equal to its net.\n{text}" if machine.warnings else text
 
 
-def changed_rules(net: Model, source: Machine | Pda, *, is_proved: bool) -> list[RuleChange] | None:
+def changed_rules(net: Model, source: AnyMachine, *, is_proved: bool) -> list[RuleChange] | None:
     """Where the network departs from this machine's rules. None if not even its first step can be read.
 
     `is_proved` says whether `decompile` proved the network to be some machine.
@@ -132,7 +131,7 @@ def _readable(net: Model) -> Network | Dissectable:
     return net
 
 
-def _states_and_rules(net: Network | Dissectable) -> tuple[Table, Machine | Pda]:
+def _states_and_rules(net: Network | Dissectable) -> tuple[Table, AnyMachine]:
     """What the network does in each of its states, and that as a machine. Neither is proved yet."""
     try:
         return _lifted(net) if isinstance(net, Network) else (table := probed(net), to_machine(table, net))
@@ -140,7 +139,7 @@ def _states_and_rules(net: Network | Dissectable) -> tuple[Table, Machine | Pda]
         raise NoMachineError(f"{_NO_MACHINE}{error}") from None
 
 
-def _lifted(net: Network) -> tuple[Table, Machine | Pda]:
+def _lifted(net: Network) -> tuple[Table, AnyMachine]:
     """A clip net's table of states and its machine, found by exploring its steps symbolically."""
     if net.readout is None:
         raise NoMachineError("the weight file does not say where steps begin (it has no `readout`)")
@@ -160,7 +159,7 @@ def _lifted(net: Network) -> tuple[Table, Machine | Pda]:
     return table, machine
 
 
-def _why_not_proved(table: Table, machine: Machine | Pda, report: Report) -> str:
+def _why_not_proved(table: Table, machine: AnyMachine, report: Report) -> str:
     """Why the check of this machine against its net failed. Raises if it shows the net to be no machine."""
     if fault := _first_fault(table, machine, report):
         raise NoMachineError(_NO_MACHINE + fault)
@@ -177,7 +176,7 @@ def _why_not_proved(table: Table, machine: Machine | Pda, report: Report) -> str
     return headline(report)
 
 
-def _first_fault(table: Table, machine: Machine | Pda, report: Report) -> str | None:
+def _first_fault(table: Table, machine: AnyMachine, report: Report) -> str | None:
     """Where and how the net first stops being a machine, or None if no piece of the table is a fault.
 
     A fault that the check's counterexample shows is preferred. The machine has no rule for a fault, so a run

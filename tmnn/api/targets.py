@@ -16,8 +16,7 @@ from tmnn.model.model import Model, is_module
 from tmnn.model.tapes import CYCLES_REJECT, NO_BLANK, whole
 
 if TYPE_CHECKING:
-    from tmnn.machine.pda import Pda
-    from tmnn.machine.turing import Machine
+    from tmnn.machine.machine import Machine, Pda
 
 A = TypeVar("A")
 AnyMachine: TypeAlias = "Machine | Pda"

@@ -13,8 +13,8 @@ from tmnn.api.running import run
 from tmnn.diagnostics import TmnnError, did_you_mean, quoted
 from tmnn.machine.bundled import bundled_machines
 from tmnn.machine.chomsky import BITS, FORMS, TERMINATOR
+from tmnn.machine.machine import Machine
 from tmnn.machine.sources import parse_machine
-from tmnn.machine.turing import Machine
 
 
 @dataclass(frozen=True)

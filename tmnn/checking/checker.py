@@ -27,9 +27,8 @@ from tmnn.checking.lockstep import Lockstep
 from tmnn.checking.provable import Deadline, Open, OutOfTimeError, Proof, Provable, Proved, UnprovedError
 from tmnn.checking.report import Difference, Report, Tested
 from tmnn.diagnostics import TmnnError, quoted
-from tmnn.machine.pda import Pda
+from tmnn.machine.machine import AnyMachine, Machine
 from tmnn.machine.regex import matcher, read_regex
-from tmnn.machine.turing import Machine
 from tmnn.model.model import Model
 from tmnn.model.tapes import Result, Stop
 
@@ -58,7 +57,7 @@ Inputs = Iterable[tuple[str, int]]
 class HasOwnLockstep(Protocol):
     """A model that is tested in a way of its own, such as to name the neuron that is wrong."""
 
-    def lockstep(self, machine: Machine | Pda) -> Lockstep: ...
+    def lockstep(self, machine: AnyMachine) -> Lockstep: ...
 
 
 @dataclass(frozen=True)

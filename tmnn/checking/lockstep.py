@@ -18,8 +18,7 @@ from tmnn.diagnostics import TmnnError, counted, quoted
 from tmnn.kernel.direct import Direct
 from tmnn.kernel.search import search
 from tmnn.machine.automaton import Execution
-from tmnn.machine.pda import Pda
-from tmnn.machine.turing import Machine
+from tmnn.machine.machine import AnyMachine, Pda
 from tmnn.model.advice import Advice, with_digits
 from tmnn.model.runs import Run, Runnable
 from tmnn.model.tapes import Stacks, Stop, UndecodableError, load_stacks, tapes_of
@@ -46,7 +45,7 @@ class Lockstep:
     tests_apply = True
 
     def __init__(
-        self, machine: Machine | Pda, model: Runnable, pda: Pda | None = None, advice: Advice | None = None
+        self, machine: AnyMachine, model: Runnable, pda: Pda | None = None, advice: Advice | None = None
     ) -> None:
         """Prepare to run the `machine`, the `model` and any `pda` side by side, on one word at a time."""
         self.machine, self._model, self._advice = machine, model, advice or machine.advice
@@ -63,7 +62,7 @@ class Lockstep:
         stacks = load_stacks({1: word}, 0, self.machine.tapes, self.machine.alphabet, bits=self.machine.bits)
         return (*stacks[:-1], self._guesses_for(stacks)) if self.machine.guesses else stacks
 
-    def execution(self, word: str, pda: Pda | None = None) -> Execution[Any]:
+    def execution(self, word: str, pda: Pda | None = None) -> Execution:
         """The machine, or else the PDA, loaded with this word and the advice."""
         stacks = self.input_for(word)
         return Execution(pda or self._leader, with_digits(stacks, *self._advice) if self._advice else stacks)

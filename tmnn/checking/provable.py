@@ -10,8 +10,7 @@ from dataclasses import dataclass
 from typing import NamedTuple, Protocol, runtime_checkable
 
 from tmnn.diagnostics import Span
-from tmnn.machine.pda import Pda
-from tmnn.machine.turing import Machine
+from tmnn.machine.machine import AnyMachine
 from tmnn.model.tapes import Configuration
 
 
@@ -95,7 +94,7 @@ Proof = Proved | Open
 
 @runtime_checkable
 class Provable(Protocol):
-    def prove(self, machine: Machine | Pda, deadline: Deadline) -> Proof:
+    def prove(self, machine: AnyMachine, deadline: Deadline) -> Proof:
         """Try to prove that these weights run the machine on every input.
 
         The two have already agreed on the empty input, so their tapes, blanks and guesses are alike.

@@ -7,7 +7,7 @@ from tmnn.api.targets import TRAINED, AnyMachine, Build
 from tmnn.cli import arguments, opening
 from tmnn.cli.terminal import Exit, note, say_json, say_lines, say_or_write
 from tmnn.diagnostics import TmnnError, counted
-from tmnn.machine.turing import Machine
+from tmnn.machine.machine import Machine
 from tmnn.model.model import Model
 from tmnn.show.changes import change_json, change_lines
 

@@ -17,7 +17,7 @@ from tmnn.cli import arguments, opening
 from tmnn.cli.arguments import F, choice, number_option
 from tmnn.cli.terminal import Exit, StatusLine, note, say, say_json
 from tmnn.diagnostics import TmnnError, counted, needs_extra, percent, printable, shorten
-from tmnn.machine.pda import Pda
+from tmnn.machine.machine import Pda
 from tmnn.model.files import decode, write_file
 from tmnn.ntm.comparing import compare, shared_task
 from tmnn.ntm.machine_task import LENGTH, MachineTask, NoExampleError, with_goal

@@ -24,8 +24,7 @@ if TYPE_CHECKING:
     from tmnn.clip.exports.exported import Exported
     from tmnn.clip.pytorch.module import TorchNet
     from tmnn.clip.roles import Role
-    from tmnn.machine.pda import Pda
-    from tmnn.machine.turing import Machine
+    from tmnn.machine.machine import AnyMachine
     from tmnn.model.archives import ModelFile
 
 # A step costs more the more ticks, neurons or symbols it involves.
@@ -41,7 +40,7 @@ class Network(ClipNet, Model):  # type: ignore[override]
         return cls(**{each.name: getattr(net, each.name) for each in fields(net)})
 
     @classmethod
-    def compile(cls, target: str, machine: "Machine | Pda", *, lines: bool = False) -> Self:
+    def compile(cls, target: str, machine: "AnyMachine", *, lines: bool = False) -> Self:
         """The whole pipeline: to a PDA, through the target's construction, and then any lines or advice."""
         from tmnn.clip.constructions.bounded import to_bounded
         from tmnn.clip.constructions.classic import to_classic
@@ -101,7 +100,7 @@ class Network(ClipNet, Model):  # type: ignore[override]
 
         return roles_of(self)
 
-    def lockstep(self, machine: "Machine | Pda") -> "Lockstep":
+    def lockstep(self, machine: "AnyMachine") -> "Lockstep":
         """Its own lockstep also runs the PDA, and names the first wrong neuron by a fresh compile."""
         from tmnn.clip.proof.blame import NetworkLockstep
         from tmnn.machine.translations import to_pda
@@ -109,7 +108,7 @@ class Network(ClipNet, Model):  # type: ignore[override]
         recompile = partial(self.compile, self.target, lines=bool(self.lines))
         return NetworkLockstep(machine, self, to_pda(machine), recompile)
 
-    def prove(self, machine: "Machine | Pda", deadline: "Deadline") -> "Proof":
+    def prove(self, machine: "AnyMachine", deadline: "Deadline") -> "Proof":
         """Try to prove that the net runs this machine.
 
         If the machine has inner states and the net does not tell its state, the proof is given `entry_ticks`.

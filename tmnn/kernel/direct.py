@@ -9,8 +9,9 @@ from tmnn.kernel.search import search
 from tmnn.kernel.table import EdgeTable
 from tmnn.kernel.transitions import BLANK, Look, Numbering, Place, Transition, rewrites_of
 from tmnn.kernel.walk import Pause, Walk
-from tmnn.machine.automaton import Automaton, Execution
+from tmnn.machine.automaton import Execution
 from tmnn.machine.cases import ANY
+from tmnn.machine.machine import AnyMachine
 from tmnn.model.runs import Runnable, SearchResult
 from tmnn.model.tapes import Progress, Stacks
 
@@ -21,7 +22,7 @@ _STEPS_WITHOUT_THE_KERNEL = 2_000
 class Direct(Runnable):
     """Runs one machine. What one input taught the kernel serves the next."""
 
-    def __init__(self, machine: Automaton[Any]) -> None:
+    def __init__(self, machine: AnyMachine) -> None:
         self.machine, self.numbering = machine, Numbering(machine.alphabet)
         self.alphabet, self.tapes, self.advice_tape = machine.alphabet, machine.tapes, machine.advice_tape
         self.guesses, self.lowering = machine.guesses, machine.lowering
@@ -72,13 +73,13 @@ class Direct(Runnable):
         return Transition(rewrites_of(rule.stack_effects, self.numbering), rule.next, ticks=1, steps=steps)
 
 
-def _stacks_read(machine: Automaton[Any], state: str) -> set[int]:
+def _stacks_read(machine: AnyMachine, state: str) -> set[int]:
     """The stacks whose tops some rule of this state reads."""
     rules = machine.rules_by_state[state]
     return {stack for rule in rules for stack, read in enumerate(rule.stack_reads) if read != ANY}
 
 
-class DirectRun(Execution[Any]):
+class DirectRun(Execution):
     """The plain step function, except that the kernel covers any long way."""
 
     def __init__(self, direct: Direct, stacks: Stacks, progress: Progress | None) -> None:

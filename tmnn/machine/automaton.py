@@ -338,7 +338,7 @@ def breadth_first(starts: Iterable[Node], following: Callable[[Node], Iterable[N
                 queue.append(each)
 
 
-class Execution(Run, Generic[R]):
+class Execution(Run):
     """An automaton part-way through a run, by the plain step function. This is what a machine means.
 
     `step` applies one rule. `steps` counts the author's steps, and is −1 before the first begins.
@@ -346,7 +346,7 @@ class Execution(Run, Generic[R]):
 
     steps: int = 0
 
-    def __init__(self, automaton: Automaton[R], stacks: Stacks) -> None:
+    def __init__(self, automaton: Automaton[Any], stacks: Stacks) -> None:
         """Begin a run in the start state, with these stacks, whose tops come first."""
         self.automaton = automaton
         # The advice tape gets the machine's own advice, unless the caller gave some.
@@ -364,7 +364,7 @@ class Execution(Run, Generic[R]):
         self._stacks = [list(stack[::-1] or self.automaton.blank) for stack in stacks]
         self._scanned = self.automaton.scanned(self._stacks)
 
-    def next_rule(self) -> R | None:
+    def next_rule(self) -> BaseRule | None:
         return self.automaton.rule_for(self.state, tuple([stack[-1] for stack in self._scanned]))
 
     def step(self) -> bool:
@@ -377,7 +377,7 @@ class Execution(Run, Generic[R]):
         self.steps += rule.next not in self._inner
         return True
 
-    def take_step(self) -> tuple[list[R], list[Origin]]:
+    def take_step(self) -> tuple[list[BaseRule], list[Origin]]:
         """Go to where the author's next step begins, or to the halt. Give the rules, and their origins."""
         rules, origins, before = [], list[Origin](), self.steps
         while self.steps == before and (rule := self.next_rule()):

@@ -20,7 +20,7 @@ from typing import Literal, NamedTuple
 from tmnn import limits
 from tmnn.machine.automaton import KEEP, POP, Effect, Example, Top
 from tmnn.machine.cases import ANY, Read
-from tmnn.machine.pda import Pda, PdaRule
+from tmnn.machine.machine import Pda, PdaRule
 from tmnn.machine.translations import RuleCase, disjoint_cases
 from tmnn.model.tapes import is_left, partner, unique_names
 

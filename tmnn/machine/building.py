@@ -14,7 +14,7 @@ from typing import Any
 from tmnn import limits
 from tmnn.diagnostics import TmnnError, quoted, shorten
 from tmnn.machine.cases import Read
-from tmnn.machine.turing import Machine, Rule
+from tmnn.machine.machine import Machine, Rule
 from tmnn.model.tapes import is_symbol, nfc, unique_names, whole
 
 # What `step` gave for a state and the symbols under the heads: the next state, the writes and the moves.

@@ -22,7 +22,7 @@ from tmnn.machine.foreign.jflap_document import BLANK
 from tmnn.machine.foreign.one_way import OneWay, OneWayTransition, pushdown_machine
 from tmnn.machine.language.lint import in_file_order, stop_on_errors, suggest_state
 from tmnn.machine.language.words import Line, attempt_each, content_lines, subtrees, tokens
-from tmnn.machine.pda import Pda
+from tmnn.machine.machine import Pda
 from tmnn.model.tapes import is_symbol
 
 # Textbooks, word processors and formulas pasted from a PDF each have their own form of the two letters.

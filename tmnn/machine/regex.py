@@ -28,7 +28,7 @@ from tmnn.machine.foreign.finite import finite_machine, minimal
 from tmnn.machine.foreign.jflap_document import BLANK
 from tmnn.machine.foreign.one_way import OneWay, OneWayTransition, grouped
 from tmnn.machine.language.words import tokens
-from tmnn.machine.turing import Machine, Rule
+from tmnn.machine.machine import Machine, Rule
 from tmnn.model.files import split_lines
 from tmnn.model.tapes import is_symbol, nfc
 

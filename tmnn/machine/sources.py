@@ -11,8 +11,7 @@ from tmnn.machine.detection import ACCEPT_BY, FORMATS, ONE_LINE, REGEX_PREFIX, d
 from tmnn.model.files import StrPath, decode, holds_tensors, is_zip, read_file
 
 if TYPE_CHECKING:
-    from tmnn.machine.pda import Pda
-    from tmnn.machine.turing import Machine
+    from tmnn.machine.machine import AnyMachine
 
 
 class Source(NamedTuple):
@@ -32,7 +31,7 @@ class Source(NamedTuple):
         is_archive = is_zip(self.data) or self.label.lower().endswith(".npz")
         return self.is_folder or is_archive or holds_tensors(self.data, self.label)
 
-    def machine(self, format: str | None = None, accept_by: str | None = None) -> "Machine | Pda":
+    def machine(self, format: str | None = None, accept_by: str | None = None) -> "AnyMachine":
         """Parse the bytes as a machine, as `parse_machine` does. Raises if they are a net or an export."""
         if self.is_net:
             kind = "a model's folder" if self.is_folder else "a weight file"
@@ -87,7 +86,7 @@ def _guess(label: str, bundled: Iterable[str]) -> str:
 
 def parse_machine(
     text: str, path: str = "<text>", *, format: str | None = None, accept_by: str | None = None
-) -> "Machine | Pda":
+) -> "AnyMachine":
     """Read a machine from text. The content tells the format, unless given. Messages call it `path`.
 
     `accept_by` is "final-state" or "empty-stack", for a pushdown automaton of JFLAP's.
@@ -102,5 +101,5 @@ def parse_machine(
     if accept_by and format != "jflap":
         raise TmnnError(f"{path} says itself how it accepts", "--accept-by is for JFLAP's pushdown automata")
     read = resolve_name(f"{FORMATS[format].module}:read_{format}")
-    machine: Machine | Pda = read(text, path, accept_by) if accept_by else read(text, path)
+    machine: AnyMachine = read(text, path, accept_by) if accept_by else read(text, path)
     return machine

@@ -1,15 +1,16 @@
-"""Translations of a machine that keep its steps, one for one. Every construction starts from these.
+"""Translations of a machine that keep its author's steps. Every construction starts from these.
 
 `to_pda` holds each tape as two stacks. `to_guessing` makes a nondeterministic machine deterministic, with a
 tape that says which rule to take. `disjoint_cases` cuts overlapping rules apart: in a machine the first
-rule that matches applies, but neurons fire all at once, so none of them can be first.
+rule that matches applies, but neurons fire all at once, so none of them can be first. `with_short_pushes` is
+for the readers: it splits a rule that pushes many symbols into rules that a `Pda` allows.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, fields, replace
 from graphlib import CycleError
-from itertools import chain, count, islice
+from itertools import chain, count, islice, pairwise
 from math import prod
 from string import ascii_letters
 from typing import Any, NamedTuple, TypeVar
@@ -17,8 +18,7 @@ from typing import Any, NamedTuple, TypeVar
 from tmnn import limits
 from tmnn.machine.automaton import KEEP, POP, A, Automaton, Effect, Top, unused_name
 from tmnn.machine.cases import ANY, ANY_OTHER, Box, Read, box_of, first_match_boxes, reads_of, regions
-from tmnn.machine.pda import Pda, PdaRule
-from tmnn.machine.turing import Machine, Move, Rule
+from tmnn.machine.machine import AnyMachine, AnyRule, Move, Pda, PdaRule, Rule
 from tmnn.model.lowering import Lowering
 from tmnn.model.runs import GuessTape
 
@@ -28,7 +28,7 @@ S = TypeVar("S")
 _FURTHER_GUESSES = 0x4E00
 
 
-def to_pda(machine: Machine | Pda) -> Pda:
+def to_pda(machine: AnyMachine) -> Pda:
     """The same machine with each tape as two stacks. The head's cell is the top of its tape's right stack."""
     if isinstance(machine, Pda):
         return machine
@@ -45,6 +45,42 @@ def to_pda(machine: Machine | Pda) -> Pda:
         for rule in machine.rules
     )
     return Pda(**shared, stacks=machine.stacks)
+
+
+def with_short_pushes(rules: Sequence[PdaRule]) -> tuple[list[PdaRule], dict[str, str]]:
+    """Split each rule that pushes many symbols into a chain of rules that add at most one to a stack.
+
+    A pushed `left.top` means the top as the written rule began. So every stack keeps that top until the last
+    rule of the chain, and those before it slide their symbols in underneath: `pop push X push left.top`. They
+    can then all read what the written rule does, too.
+
+    This also gives the states that it adds, each with the state from which its chain leads.
+    """
+    taken = {state for rule in rules for state in (rule.state, rule.next)}
+    plain: list[PdaRule] = []
+    inner: dict[str, str] = {}
+    for number, rule in enumerate(rules, 1):
+        # A pile is what takes the place of a top, from the bottom up. One rule can put down two symbols.
+        piles = [(*[Top(stack)] * (not pop), *push) for stack, (pop, push) in enumerate(rule.effects)]
+        if (parts := max(map(len, piles)) - 1) <= 1:
+            plain.append(rule)
+            continue
+        limits.RULES.enforce(len(plain) + parts, str(rule.span))
+        between = [unused_name(f"{rule.state}~{number}.{part}", taken) for part in range(1, parts)]
+        inner |= dict.fromkeys(between, rule.state)
+        for part, (state, following) in enumerate(pairwise([rule.state, *between, rule.next]), 1):
+            # Each rule but the last slides one more symbol of each long pile under its stack's top. The last
+            # puts down the final two, or has the written effect where the pile is short.
+            if part < parts:
+                effects = [
+                    Effect(True, (pile[part - 1], Top(stack))) if part < len(pile) - 1 else KEEP
+                    for stack, pile in enumerate(piles)
+                ]
+            else:
+                pairs = zip(piles, rule.effects, strict=True)
+                effects = [Effect(True, pile[-2:]) if len(pile) > 2 else own for pile, own in pairs]
+            plain.append(replace(rule, state=state, effects=tuple(effects), next=following))
+    return plain, inner
 
 
 def counted_as(machine: A, lowering: Lowering) -> A:
@@ -85,7 +121,7 @@ def to_guessing(machine: S) -> S:
     spellings = chain("123456789", ascii_letters, map(chr, count(_FURTHER_GUESSES)))
     symbols = "".join(islice(filter(machine.blank.__ne__, spellings), max(map(len, choices), default=1)))
     stuck = unused_name("no-guess", {*machine.states, *(machine.accept or ()), *machine.reject})
-    rules: list[Rule | PdaRule] = []
+    rules: list[AnyRule] = []
     for rivals in choices:
         if len(rivals) == 1:
             rules.append(_with_guess(rivals[0], ANY, moves_on=False))
@@ -119,7 +155,7 @@ def _choices(machine: Automaton[Any], state: str) -> Iterator[list[Any]]:
         yield [replace(rules[position], reads=reads_of(box, alphabet)) for position in positions]
 
 
-def _with_guess(rule: Rule | PdaRule, read: Read, *, moves_on: bool) -> Rule | PdaRule:
+def _with_guess(rule: AnyRule, read: Read, *, moves_on: bool) -> AnyRule:
     """The rule with a read of the tape of guesses, on which it either moves on or stays."""
     if isinstance(rule, PdaRule):
         effects = (*rule.effects, KEEP, POP if moves_on else KEEP)
@@ -128,7 +164,7 @@ def _with_guess(rule: Rule | PdaRule, read: Read, *, moves_on: bool) -> Rule | P
     return replace(rule, reads=(*rule.reads, read), writes=(*rule.writes, None), moves=(*rule.moves, move))
 
 
-def _only_changing_state(rule: Rule | PdaRule, following: str) -> Rule | PdaRule:
+def _only_changing_state(rule: AnyRule, following: str) -> AnyRule:
     """A rule for the same cases that only changes the state."""
     rule = replace(rule, next=following, origins=())
     if isinstance(rule, PdaRule):
@@ -187,7 +223,7 @@ class Action(NamedTuple):
     pushed: str | int | None = None
 
 
-def action_on(rule: Rule | PdaRule, column: int) -> Action:
+def action_on(rule: AnyRule, column: int) -> Action:
     """A rule's action on the tape or stack with this number. To keep a symbol, it copies its own top."""
     if isinstance(rule, Rule):
         return Action(rule.moves[column], rule.writes[column] or column)

@@ -13,8 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from tmnn.diagnostics import TmnnError
-from tmnn.machine.pda import Pda
-from tmnn.machine.turing import Machine
+from tmnn.machine.machine import AnyMachine, Machine
 from tmnn.ntm.cell import SHIFTS, Config, Parameters, named_controls
 from tmnn.ntm.compiled import APPLIED, COLLIDED, CompiledNtm, Fields
 
@@ -39,7 +38,7 @@ class Unit(NamedTuple):
     move: str | None = None
 
 
-def compile_ntm(machine: Machine | Pda, cells: int = CELLS) -> CompiledNtm:
+def compile_ntm(machine: AnyMachine, cells: int = CELLS) -> CompiledNtm:
     """An NTM that runs this machine, with a row of memory for each of `cells` cells of tape."""
     if not isinstance(machine, Machine) or machine.tapes > 1:
         raise TmnnError("the target `ntm` takes a Turing machine with one tape", "use --target realtime")

@@ -23,10 +23,9 @@ from numpy.random import Generator
 from tmnn import limits
 from tmnn.diagnostics import TmnnError, counted, quoted
 from tmnn.kernel.direct import Direct
-from tmnn.machine.pda import Pda
+from tmnn.machine.machine import AnyMachine
 from tmnn.machine.sources import parse_machine
 from tmnn.machine.translations import to_guessing
-from tmnn.machine.turing import Machine
 from tmnn.model.runs import Runnable
 from tmnn.model.tapes import Stop, load_stacks
 from tmnn.ntm.tasks import Batch, Size, Task
@@ -212,7 +211,7 @@ class MachineTask(Task):
     growth: int = 0
 
     @cached_property
-    def machine(self) -> Machine | Pda:
+    def machine(self) -> AnyMachine:
         return parse_machine(self.text, self.path, format=self.format)
 
     @cached_property

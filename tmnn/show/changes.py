@@ -12,8 +12,7 @@ from tmnn.clip.interface import Halt
 from tmnn.diagnostics import Span, quoted, shorten
 from tmnn.machine.cases import ANY, Box, Read
 from tmnn.machine.language.words import write_reads, write_state
-from tmnn.machine.pda import Pda, PdaRule
-from tmnn.machine.turing import Machine, Rule
+from tmnn.machine.machine import AnyMachine, AnyRule, Pda, PdaRule
 from tmnn.model.tapes import is_left
 from tmnn.show.rules import rule_sides
 
@@ -26,7 +25,7 @@ class RuleChange(NamedTuple):
     now: list[str]
 
 
-def rule_changes(changes: Iterable[Change], table: Table, source: Machine | Pda) -> list[RuleChange]:
+def rule_changes(changes: Iterable[Change], table: Table, source: AnyMachine) -> list[RuleChange]:
     """The changes grouped by the source's rule, in its order, and written in its language."""
     # Each line of the source, as its span and its text, is mapped to the lines that replace it. The inner
     # dictionaries are sets that keep their order.
@@ -56,11 +55,11 @@ def change_json(change: RuleChange) -> dict[str, object]:
     return {"line": change.span and change.span.line, "was": change.was, "now": change.now}
 
 
-def place_of(state: str, box: Box, machine: Machine | Pda) -> str:
+def place_of(state: str, box: Box, machine: AnyMachine) -> str:
     return f"in state {quoted(state)}, reading `{shorten(_reads(box, machine), 80)}`"
 
 
-def _found_line(change: Change, table: Table, source: Machine | Pda) -> str:
+def _found_line(change: Change, table: Table, source: AnyMachine) -> str:
     """What the net does in a changed case, as a line of the diff."""
     state, box, _, found = change
     if isinstance(found.next, Halt):
@@ -79,22 +78,22 @@ def _found_line(change: Change, table: Table, source: Machine | Pda) -> str:
     return _rule(on_tape, source).replace(write_reads(on_tape.reads) + " ->", _reads(box, source) + " ->", 1)
 
 
-def _rule(rule: Rule | PdaRule, machine: Machine | Pda) -> str:
+def _rule(rule: AnyRule, machine: AnyMachine) -> str:
     reads, does = rule_sides(rule, machine)
     return f"{write_state(rule.state)} {reads} -> {does} {write_state(rule.next)}"
 
 
-def _no_rule_line(state: str, box: Box, machine: Machine | Pda, what: str) -> str:
+def _no_rule_line(state: str, box: Box, machine: AnyMachine, what: str) -> str:
     """A line of the diff for a case in which no rule applies. `what` says what happens instead."""
     return f"{write_state(state)} {_reads(box, machine)}    ({what})"
 
 
-def _as_reads(box: Box, machine: Machine | Pda) -> tuple[Read, ...]:
+def _as_reads(box: Box, machine: AnyMachine) -> tuple[Read, ...]:
     """A box has a set of symbols for each stack. A set that holds the whole alphabet becomes a wildcard."""
     return tuple(ANY if len(symbols) == len(machine.alphabet) else Read(symbols) for symbols in box)
 
 
-def _reads(box: Box, machine: Machine | Pda) -> str:
+def _reads(box: Box, machine: AnyMachine) -> str:
     """A box as the machine's own rules would write it.
 
     After an edit, the net of a Turing machine may also read the cell left of a head, which no rule can.

@@ -1,8 +1,7 @@
 """A notebook shows a machine as its diagram, or else as its first rules and the reason for no diagram."""
 
 from tmnn.diagnostics import TmnnError, counted, needs_extra, printable, shorten
-from tmnn.machine.pda import Pda
-from tmnn.machine.turing import Machine
+from tmnn.machine.machine import AnyMachine
 from tmnn.show.plots.graph import diagram_of
 from tmnn.show.rules import rule_text
 
@@ -10,7 +9,7 @@ _MOST_RULES = 5_000
 _RULES_LISTED = 20
 
 
-def machine_bundle(machine: Machine | Pda) -> dict[str, str]:
+def machine_bundle(machine: AnyMachine) -> dict[str, str]:
     """The ways to show it, by media type. A notebook takes the richest that it can."""
     counts = f"{counted(len(machine.states), 'state')} and {counted(len(machine.rules), 'rule')}"
     lines = [f"{shorten(machine.name or 'A machine')}: {counts}"]

@@ -8,29 +8,28 @@ from tmnn.kernel.direct import Direct
 from tmnn.machine.automaton import Original
 from tmnn.machine.language.pda import write_sides
 from tmnn.machine.language.words import write_reads, write_state, write_writes
-from tmnn.machine.pda import Pda, PdaRule
-from tmnn.machine.turing import Machine, Rule
+from tmnn.machine.machine import AnyMachine, AnyRule, Rule
 from tmnn.model.runs import Step, WrittenRule
 from tmnn.model.tapes import Stacks
 
 _LONGEST_PART = 200
 
 
-def rule_text(rule: Rule | PdaRule, machine: Machine | Pda) -> str:
+def rule_text(rule: AnyRule, machine: AnyMachine) -> str:
     """The rule as a line of the machine's language, with any very long part cut short."""
     reads, action = rule_sides(rule, machine)
     parts = write_state(rule.state), reads, "->", action, write_state(rule.next)
     return " ".join(shorten(part, _LONGEST_PART) for part in parts)
 
 
-def rule_sides(rule: Rule | PdaRule, machine: Machine | Pda) -> tuple[str, str]:
+def rule_sides(rule: AnyRule, machine: AnyMachine) -> tuple[str, str]:
     """What it reads and what it does, as the machine's language spells them."""
     if isinstance(rule, Rule):
         return write_reads(rule.reads), f"{write_writes(rule.writes)} {','.join(rule.moves)}"
     return write_sides(rule, machine.stacks)
 
 
-def with_rules(steps: Iterator[Step], machine: Machine | Pda, loaded: Stacks) -> Iterator[Step]:
+def with_rules(steps: Iterator[Step], machine: AnyMachine, loaded: Stacks) -> Iterator[Step]:
     """The steps of a run from these stacks, each with its `rule` and its `parts`.
 
     The machine takes one step from each configuration, only to name that step. Where a net does not show its

@@ -12,7 +12,7 @@ from tmnn.clip.engines.run import Moment
 from tmnn.clip.network import ClipNet
 from tmnn.diagnostics import printable, shorten
 from tmnn.machine.automaton import Automaton
-from tmnn.machine.pda import Pda
+from tmnn.machine.machine import Pda
 from tmnn.model.runs import Runnable, Step
 from tmnn.model.tapes import SIDES
 from tmnn.model.text import around_head, exact, short, stacks_json

@@ -28,9 +28,8 @@ from typing import NamedTuple
 from tmnn import limits
 from tmnn.diagnostics import TmnnError, counted
 from tmnn.machine.cases import Box, pieces_by_rule
-from tmnn.machine.pda import Pda, PdaRule
+from tmnn.machine.machine import AnyMachine, AnyRule, Pda
 from tmnn.machine.translations import action_on
-from tmnn.machine.turing import Machine, Rule
 from tmnn.transformer.model import Transformer
 from tmnn.transformer.transcript import FIRST_CELL, FRESH, Control, Notation, Word, first_state
 from tmnn.transformer.vocabulary import END, UNKNOWN, Vocabulary, given_words
@@ -57,10 +56,10 @@ class _WordCase(NamedTuple):
     state: Control
     reads: Box
     word: Word
-    rule: Rule | PdaRule | None = None
+    rule: AnyRule | None = None
 
 
-def compile_transformer(machine: Machine | Pda, context: int = CONTEXT, soft: bool = False) -> Transformer:
+def compile_transformer(machine: AnyMachine, context: int = CONTEXT, soft: bool = False) -> Transformer:
     """Build a GPT-2 whose greedy decoding writes the machine's transcript, in at most `context` tokens.
 
     The cases of the transition table give the vocabulary, and that gives the layout of the residual stream.
@@ -343,7 +342,7 @@ def _bits(count: int) -> int:
     return max(1, (count - 1).bit_length())
 
 
-def _cases_of(machine: Machine | Pda, notation: Notation) -> list[_WordCase]:
+def _cases_of(machine: AnyMachine, notation: Notation) -> list[_WordCase]:
     """The disjoint cases of every state that the rules or the bookkeeping lead to.
 
     This is a breadth-first search from the first state: `states` grows while the loop goes through it.
@@ -361,7 +360,7 @@ def _cases_of(machine: Machine | Pda, notation: Notation) -> list[_WordCase]:
     return cases
 
 
-def _bookkeeping_cases(machine: Machine | Pda, notation: Notation, state: Control) -> Iterator[_WordCase]:
+def _bookkeeping_cases(machine: AnyMachine, notation: Notation, state: Control) -> Iterator[_WordCase]:
     """The cases of a bookkeeping state: one for each word, with all the symbols that lead to that word.
 
     Such a state reads one column, so the other columns may hold anything.
@@ -375,10 +374,10 @@ def _bookkeeping_cases(machine: Machine | Pda, notation: Notation, state: Contro
         yield _WordCase(state, tuple(map(frozenset, reads)), word)
 
 
-def _step_cases(machine: Machine | Pda, notation: Notation, state: Control) -> Iterator[_WordCase]:
+def _step_cases(machine: AnyMachine, notation: Notation, state: Control) -> Iterator[_WordCase]:
     """The cases of one of the machine's own states. A fresh cell is read as a blank."""
     alphabet, blank = frozenset(notation.alphabet), notation.alphabet[0]
-    rules: Sequence[Rule | PdaRule] = machine.rules_by_state[state.name]
+    rules: Sequence[AnyRule] = machine.rules_by_state[state.name]
     for rule, pieces in pieces_by_rule(rules, alphabet, notation.columns):
         for piece in pieces:
             # Where no rule covers the symbols, the machine stops.
@@ -388,7 +387,7 @@ def _step_cases(machine: Machine | Pda, notation: Notation, state: Control) -> I
                 yield _WordCase(state, tuple(reads), word, rule)
 
 
-def _step_words(notation: Notation, rule: Rule | PdaRule, piece: Box) -> Iterator[tuple[Box, Word]]:
+def _step_words(notation: Notation, rule: AnyRule, piece: Box) -> Iterator[tuple[Box, Word]]:
     """The words of a rule that applies in this box, each with the part of the box that calls for it.
 
     A word spells out the symbols that the rule copies, so each of those needs its own word. Putting a top

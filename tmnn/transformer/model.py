@@ -31,8 +31,7 @@ from tmnn.transformer.vocabulary import Vocabulary, read_vocabulary
 
 if TYPE_CHECKING:
     from tmnn.checking.provable import Deadline, Proof
-    from tmnn.machine.pda import Pda
-    from tmnn.machine.turing import Machine
+    from tmnn.machine.machine import AnyMachine
 
 _MODEL, _FORMAT = "transformer", 1
 _LIMIT_FEATURE = "limit-token"  # A reader that does not know this feature asks for an upgrade.
@@ -179,7 +178,7 @@ class Transformer(Dissectable):
         texts = [self.vocabulary.texts[token] for token in tokens]
         return Attention(f"attention on {given or 'a blank tape'}", [ending], texts, layers)
 
-    def prove(self, machine: "Machine | Pda", deadline: "Deadline") -> "Proof":
+    def prove(self, machine: "AnyMachine", deadline: "Deadline") -> "Proof":
         """Try to prove that greedy decoding writes this machine's transcript. See `Provable.prove`."""
         from tmnn.checking.provable import Open
         from tmnn.transformer.proof.theorem import prove

@@ -9,15 +9,13 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from itertools import islice
 from string import ascii_lowercase
-from typing import Any
 
 from tmnn.checking.comparing.judging import By
 from tmnn.checking.explorer import short_words
-from tmnn.machine.automaton import Automaton, Example, Execution, Kind
+from tmnn.machine.automaton import Example, Execution, Kind
 from tmnn.machine.cases import Read
 from tmnn.machine.foreign.one_way import deterministic_if_possible
-from tmnn.machine.pda import Pda
-from tmnn.machine.turing import Machine
+from tmnn.machine.machine import AnyMachine, Machine, Pda
 from tmnn.model.tapes import load_stacks
 
 _WORDS_SAMPLED, _STEPS_SAMPLED = 300, 200
@@ -32,7 +30,7 @@ INCLUDED = {
 }
 
 
-def kind_of(machine: Machine | Pda | None) -> Kind:
+def kind_of(machine: AnyMachine | None) -> Kind:
     """What its file says that it is, or else the weakest kind that has rules like these."""
     if machine is None:
         return Kind("tm", "its rules cannot be read from its weights")
@@ -49,7 +47,7 @@ def kind_of(machine: Machine | Pda | None) -> Kind:
     return Kind("dpda", "it has a stack") if stacks else Kind("dfa")
 
 
-def own_stacks(machine: Machine | Pda) -> set[int] | None:
+def own_stacks(machine: AnyMachine) -> set[int] | None:
     """The stacks that it looks at beside its input, or None unless it reads that once, from left to right."""
     if isinstance(machine, Machine):
         # A last move to the left is harmless, since nothing is read after it.
@@ -58,24 +56,24 @@ def own_stacks(machine: Machine | Pda) -> set[int] | None:
     return machine.own_stacks
 
 
-def is_transducer(machine: Automaton[Any] | None) -> bool:
+def is_transducer(machine: AnyMachine | None) -> bool:
     """Whether it was drawn as a Mealy or Moore machine, which push their output on stack 0."""
     return bool(machine and machine.original and machine.original.form == "transducer")
 
 
-def is_acceptor(machine: Automaton[Any]) -> bool:
+def is_acceptor(machine: AnyMachine) -> bool:
     """Whether it accepts or rejects and writes no output, as a finite or pushdown automaton does."""
     return decides(machine) and not is_transducer(machine) and writes_no_output(machine)
 
 
-def has_only_verdicts(machine: Automaton[Any]) -> bool:
+def has_only_verdicts(machine: AnyMachine) -> bool:
     """Whether it has no output at all, whereas a Turing machine's tape is one even if it never writes."""
     if machine.original:
         return not is_transducer(machine)
     return isinstance(machine, Pda) and is_acceptor(machine)
 
 
-def reads_unnamed(machine: Automaton[Any] | None) -> bool:
+def reads_unnamed(machine: AnyMachine | None) -> bool:
     """Whether a `*` of its author's, or an expression's `.` or `[^…]`, reads symbols that it does not name.
 
     In other drawn automata and in grammars, a wildcard only stands for a transition that reads nothing.
@@ -86,7 +84,7 @@ def reads_unnamed(machine: Automaton[Any] | None) -> bool:
     return is_expression or not machine.original
 
 
-def symbols_read(machine: Automaton[Any]) -> tuple[str, ...]:
+def symbols_read(machine: AnyMachine) -> tuple[str, ...]:
     """The only input symbols that it can read, or none if a wildcard lets it read any.
 
     A pushdown automaton's wildcard is mostly an empty move, so it does not count.
@@ -95,19 +93,19 @@ def symbols_read(machine: Automaton[Any]) -> tuple[str, ...]:
     return machine.input_alphabet if is_pushdown or not reads_unnamed(machine) else ()
 
 
-def writes_no_output(machine: Automaton[Any]) -> bool:
+def writes_no_output(machine: AnyMachine) -> bool:
     """Whether it never writes on its first tape. For a PDA, that means no push on stack 0 or stack 1."""
     if isinstance(machine, Pda):
         return not any(effect.push for rule in machine.rules for effect in rule.effects[:2])
     return not written(machine)
 
 
-def decides(machine: Automaton[Any]) -> bool:
+def decides(machine: AnyMachine) -> bool:
     """Whether it names accept or reject states, so that a run ends in a verdict and does not just halt."""
     return machine.accept is not None or bool(machine.reject)
 
 
-def readings(reference: Automaton[Any], other: Automaton[Any] | None, tests: Sequence[Example]) -> list[By]:
+def readings(reference: AnyMachine, other: AnyMachine | None, tests: Sequence[Example]) -> list[By]:
     """The values of `--by` that the exercise may mean. There are two if the files leave it open.
 
     "output" compares whole tapes, and "jflap-output" only what lies from the head to the next blank.
@@ -131,7 +129,7 @@ def readings(reference: Automaton[Any], other: Automaton[Any] | None, tests: Seq
 
 
 def input_symbols(
-    reference: Automaton[Any], other: Automaton[Any] | None, tests: Sequence[Example], offered: Iterable[str]
+    reference: AnyMachine, other: AnyMachine | None, tests: Sequence[Example], offered: Iterable[str]
 ) -> tuple[set[str], set[str]]:
     """The symbols that inputs are surely made of, and further ones that may be marks instead.
 
@@ -175,7 +173,7 @@ def input_symbols(
     return sure, possible - sure
 
 
-def written(machine: Automaton[Any]) -> set[str]:
+def written(machine: AnyMachine) -> set[str]:
     """The symbols that it can write where it reads its input, other than by writing back the one read.
 
     A Turing machine's heads each keep to one tape, whereas a PDA may copy from any stack to the input's.
@@ -190,7 +188,7 @@ def written(machine: Automaton[Any]) -> set[str]:
     }
 
 
-def _met_in_the_start_state(machine: Automaton[Any], symbols: Sequence[str]) -> set[str]:
+def _met_in_the_start_state(machine: AnyMachine, symbols: Sequence[str]) -> set[str]:
     """What comes under the head in the start state, on short inputs made of these symbols."""
     if machine.nondeterministic:
         return set(machine.alphabet)

@@ -19,9 +19,8 @@ from tmnn.checking.comparing.search import InputSearch, Side, Trial
 from tmnn.checking.comparing.words import WordSearch
 from tmnn.diagnostics import Diagnostic, TmnnError, listed, one_of, quoted
 from tmnn.machine.automaton import Example
-from tmnn.machine.pda import Pda
+from tmnn.machine.machine import AnyMachine, Machine, Pda
 from tmnn.machine.regex import matches_some, read_regex
-from tmnn.machine.turing import Machine
 
 
 @dataclass(frozen=True)
@@ -33,7 +32,7 @@ class Exercise:
     default might still stop, so it is not called a difference.
     """
 
-    reference: Machine | Pda
+    reference: AnyMachine
     ours: Side
     by: By | None = None
     alphabet: str | None = None

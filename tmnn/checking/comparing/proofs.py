@@ -20,9 +20,8 @@ from math import prod
 from tmnn.checking.comparing.judging import Judge
 from tmnn.machine.automaton import Top
 from tmnn.machine.cases import ANY
-from tmnn.machine.pda import Pda
+from tmnn.machine.machine import AnyMachine, Machine, Pda
 from tmnn.machine.translations import to_pda
-from tmnn.machine.turing import Machine
 
 _MOST_CASES, _MOST_VISITS, _STEPS_ON_A_CELL, _MOST_SUSPECTS = 300_000, 3_000_000, 10_000, 100
 # These stand for the rest of the tape on each side of a cell. No real symbol is a line's end.
@@ -116,7 +115,7 @@ class NotFiniteError(Exception):
 class FiniteLanguage:
     """The words of a machine that never looks back, followed one cell of the input at a time."""
 
-    def __init__(self, machine: Machine | Pda) -> None:
+    def __init__(self, machine: AnyMachine) -> None:
         self.pda, self.cross, self._steps = to_pda(machine), cache(self._cross), cache(self._steps_from)
         self.start: Position = frozenset([machine.start])
 

@@ -13,9 +13,8 @@ from tmnn.checking.comparing.defaults import own_stacks
 from tmnn.kernel.controls import PathEnd
 from tmnn.kernel.pushdown import NO_STEPS, STOPPED, Column, Entries, Head, Moves, StackFrame
 from tmnn.machine.automaton import POP, Top
-from tmnn.machine.pda import Pda
+from tmnn.machine.machine import AnyMachine
 from tmnn.machine.translations import to_pda
-from tmnn.machine.turing import Machine
 
 # This lies under the stack, and is never popped. No real symbol is a line's end.
 BOTTOM = "\n"
@@ -36,7 +35,7 @@ class Prefix(NamedTuple):
 class PushdownLanguage:
     """The words of an automaton that only pops its input. Those with a common prefix share the work on it."""
 
-    def __init__(self, machine: Machine | Pda) -> None:
+    def __init__(self, machine: AnyMachine) -> None:
         """A finite automaton has no stack of its own, so it is given stack 0, which it never reads."""
         self.pda, self._own = to_pda(machine), min(own_stacks(machine) or [0])
         self.steps = cache(lambda *head: list(self._steps(*head)))

@@ -21,9 +21,8 @@ from tmnn.checking.comparing.judging import Disagreement, Judge, has_stopped, is
 from tmnn.checking.comparing.proofs import FiniteLanguage
 from tmnn.checking.explorer import Explorer, Pattern, SymbolicEnd, edits_of, pattern_of, shrink, stretched
 from tmnn.machine.automaton import Example
-from tmnn.machine.pda import Pda
+from tmnn.machine.machine import AnyMachine, Machine
 from tmnn.machine.translations import to_pda
-from tmnn.machine.turing import Machine
 from tmnn.model.tapes import Result, Stop
 
 DEFAULT_STEPS = 1_000_000
@@ -59,9 +58,9 @@ class Side(NamedTuple):
     function of an input and a limit on steps.
     """
 
-    machine: Machine | Pda | None
+    machine: AnyMachine | None
     blank: str
-    runner: Callable[[Machine | Pda | None, bool], Callable[[str, int], Result]]
+    runner: Callable[[AnyMachine | None, bool], Callable[[str, int], Result]]
 
 
 class Trial:

@@ -22,8 +22,7 @@ from tmnn.checking.comparing.pushdown import PushdownLanguage
 from tmnn.checking.comparing.sampling import Pump, Sampler
 from tmnn.checking.comparing.search import Trial, Words
 from tmnn.machine.automaton import Example
-from tmnn.machine.pda import Pda
-from tmnn.machine.turing import Machine
+from tmnn.machine.machine import AnyMachine, Pda
 from tmnn.model.tapes import Result, Stop
 
 # Long words show a count to 20 or so. A score keeps to short ones, on which a slip does not spoil most.
@@ -42,9 +41,7 @@ _WORDS_KEPT = 8
 _pushdown_language, _sampler = lru_cache(3)(PushdownLanguage), lru_cache(3)(Sampler)
 
 
-def _language(
-    machine: Machine | Pda | None, symbols: Sequence[str]
-) -> FiniteLanguage | PushdownLanguage | None:
+def _language(machine: AnyMachine | None, symbols: Sequence[str]) -> FiniteLanguage | PushdownLanguage | None:
     """What decides the machine's words without a run of each, if it is a finite or pushdown automaton."""
     if machine is None or machine.accept is None or machine.advice or machine.blank in symbols:
         return None

@@ -16,7 +16,7 @@ from tmnn.clip.constructions.registers import Register, RuleNet, Shift, all_of
 from tmnn.clip.interface import Pace
 from tmnn.clip.network import ClipNet
 from tmnn.clip.ports import Memory, Module
-from tmnn.machine.pda import Pda
+from tmnn.machine.machine import Pda
 
 # Of float32's 24 bits, a chunk leaves room for one more symbol and for the sums that gate it.
 _CHUNK_BITS, _CHUNK_AND_SYMBOL_BITS = 18, 22

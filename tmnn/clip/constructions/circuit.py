@@ -14,7 +14,7 @@ from tmnn import limits
 from tmnn.clip.interface import Halt, Rational, Readout, feeding
 from tmnn.clip.network import ClipNet
 from tmnn.diagnostics import printable
-from tmnn.machine.pda import Pda
+from tmnn.machine.machine import Pda
 from tmnn.model.tapes import unique_names
 
 K = TypeVar("K", bound=Hashable)

@@ -22,7 +22,7 @@ from tmnn.clip.interface import Pace
 from tmnn.clip.network import ClipNet
 from tmnn.machine.automaton import POP, Effect
 from tmnn.machine.binary import binary_codes, to_binary
-from tmnn.machine.pda import Pda
+from tmnn.machine.machine import Pda
 
 _LAYERS = 4
 _PUSH_0, _PUSH_1 = Effect(push=("0",)), Effect(push=("1",))

@@ -18,7 +18,7 @@ from tmnn.clip.constructions.registers import Register, RuleNet, Shift, SymbolSo
 from tmnn.clip.interface import Pace
 from tmnn.clip.network import ClipNet
 from tmnn.machine.cases import Box
-from tmnn.machine.pda import Pda
+from tmnn.machine.machine import Pda
 from tmnn.machine.translations import RuleCase
 
 # Two ticks to load and one to halt.

@@ -21,7 +21,7 @@ from tmnn.clip.constructions.circuit import ONE, ZERO, Circuit, Linear, gate, su
 from tmnn.clip.encoding import Encoding
 from tmnn.clip.network import ClipNet
 from tmnn.machine.automaton import Effect, Top
-from tmnn.machine.pda import Pda
+from tmnn.machine.machine import Pda
 from tmnn.machine.translations import RuleCase, can_stop, disjoint_cases
 
 

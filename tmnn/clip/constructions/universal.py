@@ -38,9 +38,8 @@ from tmnn.diagnostics import TmnnError, printable
 from tmnn.machine.automaton import Top
 from tmnn.machine.binary import binary_codes, bits_on, crosses
 from tmnn.machine.cases import ANY
-from tmnn.machine.pda import Pda, PdaRule
+from tmnn.machine.machine import AnyMachine, Pda, PdaRule
 from tmnn.machine.translations import to_pda
-from tmnn.machine.turing import Machine
 from tmnn.model.tapes import SIDES, Verdict
 
 _BASE = 16
@@ -150,7 +149,7 @@ def assemble(pda: Pda) -> list[Instruction]:
     return _lay_out(_Routines(pda).ring())
 
 
-def entry_ticks(machine: Machine | Pda) -> dict[str | None, int]:
+def entry_ticks(machine: AnyMachine) -> dict[str | None, int]:
     """The tick of the first round at which each state's routine begins.
 
     The mark at address a is scanned at tick a + 1. At the next two ticks the block before has had all its

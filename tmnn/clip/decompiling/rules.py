@@ -20,8 +20,7 @@ from tmnn.clip.interface import Halt
 from tmnn.kernel.transitions import BLANK, Place, Rewrite, rewrites_of
 from tmnn.machine.automaton import KEEP, Effect, Top
 from tmnn.machine.cases import ANY, Box, Read, earlier_overlaps, first_match_boxes, pieces_by_rule
-from tmnn.machine.pda import BIT_EFFECTS, Pda, PdaRule
-from tmnn.machine.turing import Machine, Move, Rule
+from tmnn.machine.machine import BIT_EFFECTS, AnyMachine, Machine, Move, Pda, PdaRule, Rule
 from tmnn.model.model import Model
 from tmnn.model.tapes import halves, is_left, stack_names
 
@@ -29,7 +28,7 @@ from tmnn.model.tapes import halves, is_left, stack_names
 _MOVES: dict[int, Move] = {-1: "L", 0: "S", 1: "R"}
 
 
-def to_machine(table: Table, net: Model) -> Machine | Pda:
+def to_machine(table: Table, net: Model) -> AnyMachine:
     """A Turing machine if every rule is a write and a move, and otherwise a pushdown automaton."""
     alphabet = frozenset(net.alphabet)
     rules = [rule for name in table.states for rule in _rules(table, name, alphabet)]
@@ -41,7 +40,7 @@ def to_machine(table: Table, net: Model) -> Machine | Pda:
     # A left stack that no rule touches goes without a name, so the text leaves it out.
     idle = [is_left(at) and all(_ignores(rule, at) for rule in rules) for at in range(2 * net.tapes)]
     stacks = tuple(None if idle[at] else name for at, name in enumerate(stack_names(net.tapes)))
-    build: Callable[..., Machine | Pda] = partial(Pda, rules=tuple(rules), stacks=stacks, bits=bits)
+    build: Callable[..., AnyMachine] = partial(Pda, rules=tuple(rules), stacks=stacks, bits=bits)
     if len(tape_rules) == len(rules) and not (bits or table.on_stacks) and (rules or net.tapes == 1):
         build = partial(Machine, rules=tape_rules)
     machine = build(

@@ -16,8 +16,7 @@ from tmnn.clip.network import ClipNet
 from tmnn.clip.proof.prove import with_short_advice
 from tmnn.clip.proof.search import source_of_step
 from tmnn.diagnostics import TmnnError
-from tmnn.machine.pda import Pda
-from tmnn.machine.turing import Machine
+from tmnn.machine.machine import AnyMachine, Pda
 from tmnn.model.tapes import UndecodableError
 
 # This is the value of an inactive neuron, as a numerator and a denominator.
@@ -32,7 +31,7 @@ class NetworkLockstep(Lockstep):
     """
 
     def __init__(
-        self, machine: Machine | Pda, net: ClipNet, pda: Pda, recompile: Callable[[Machine | Pda], ClipNet]
+        self, machine: AnyMachine, net: ClipNet, pda: Pda, recompile: Callable[[AnyMachine], ClipNet]
     ) -> None:
         """Long advice is cut short first, and the machine gets the same digits as the net."""
         tested, advice, self.advice_note, self.tests_apply = with_short_advice(machine, net)

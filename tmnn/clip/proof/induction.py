@@ -23,7 +23,7 @@ tick that the caller suggests. Any tick will do, if the stacks are then right an
 """
 
 from collections.abc import Callable, Iterator, Mapping
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from tmnn.clip.engines.wiring import Wiring
 from tmnn.clip.interface import Halt
@@ -34,7 +34,7 @@ from tmnn.clip.proof.lines import SymbolicLines
 from tmnn.clip.proof.memory import Chunks, ModuleUse, Rounding
 from tmnn.clip.proof.symbolic import Items, SymbolicMachine, SymbolicNet, Vector, body_slot, cell_slot
 from tmnn.diagnostics import quoted
-from tmnn.machine.automaton import Automaton
+from tmnn.machine.machine import AnyMachine
 from tmnn.model.advice import advice_stack
 from tmnn.model.tapes import is_left, stack_names
 
@@ -74,7 +74,7 @@ class Induction:
     """
 
     def __init__(
-        self, machine: Automaton[Any], wiring: Wiring, on_work: Callable[[], None], entries: Entries
+        self, machine: AnyMachine, wiring: Wiring, on_work: Callable[[], None], entries: Entries
     ) -> None:
         """Set up the symbolic net and machine, and the first cases: loading, and those of any input lines.
 

@@ -13,7 +13,6 @@ A phase that repeats takes a symbol off a string each time, so the program reach
 """
 
 from collections.abc import Iterable, Mapping
-from typing import Any
 
 from tmnn.clip.network import ClipNet
 from tmnn.clip.proof.cases import Cases, LinesCase, NewSlot, NewSlots
@@ -21,7 +20,7 @@ from tmnn.clip.proof.functions import Function
 from tmnn.clip.proof.guesses import OutputGuesser, guess_loaded, guess_reading
 from tmnn.clip.proof.symbolic import Items, Placeholder, SymbolicNet, Vector, body_slot
 from tmnn.diagnostics import quoted
-from tmnn.machine.automaton import Automaton
+from tmnn.machine.machine import AnyMachine
 
 _INPUT_PHASES = "before the input", "reading"
 _LEFT, _RIGHT = 0, 1
@@ -33,7 +32,7 @@ class SymbolicLines:
     """`signals` are the neurons that mark a step or halt. `initial` is x0 for the case of loading."""
 
     def __init__(
-        self, machine: Automaton[Any], net: ClipNet, network: SymbolicNet, cases: Cases, signals: set[int]
+        self, machine: AnyMachine, net: ClipNet, network: SymbolicNet, cases: Cases, signals: set[int]
     ) -> None:
         """Add the slots that the lines need, and make the two cases of the input (see the module)."""
         assert net.lines

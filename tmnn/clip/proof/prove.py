@@ -4,7 +4,6 @@ Where a net has advice, the machine is given the same. The proof holds whatever 
 """
 
 from itertools import count, islice, zip_longest
-from typing import Any
 
 from tmnn.checking.provable import Deadline, Open, OutOfTimeError, Proof, Proved, UnprovedError
 from tmnn.clip.engines.wiring import Wiring
@@ -13,7 +12,7 @@ from tmnn.clip.proof.cases import Case
 from tmnn.clip.proof.induction import MOST_TICKS_IN_A_STEP, Entries, Gap, Induction
 from tmnn.clip.proof.search import candidates, example
 from tmnn.diagnostics import counted, quoted
-from tmnn.machine.automaton import Automaton
+from tmnn.machine.machine import AnyMachine
 from tmnn.model.advice import Advice
 from tmnn.model.tapes import UndecodableError
 
@@ -50,7 +49,7 @@ def why_not_covered(net: ClipNet) -> str | None:
     return net.why_not_stacks
 
 
-def _why_advice_is_not_covered(machine: Automaton[Any], net: ClipNet, wiring: Wiring) -> str | None:
+def _why_advice_is_not_covered(machine: AnyMachine, net: ClipNet, wiring: Wiring) -> str | None:
     """Why the proof cannot handle the net's advice weight, or None if it can or there is no advice."""
     if not machine.advice:
         return None
@@ -63,7 +62,7 @@ def _why_advice_is_not_covered(machine: Automaton[Any], net: ClipNet, wiring: Wi
     return None
 
 
-def prove_network(machine: Automaton[Any], net: ClipNet, deadline: Deadline, entries: Entries) -> Proof:
+def prove_network(machine: AnyMachine, net: ClipNet, deadline: Deadline, entries: Entries) -> Proof:
     """Prove by induction that the net runs the machine, or say why that stays open.
 
     An open result describes the first gap, and has inputs that may show a real difference. See
@@ -110,9 +109,7 @@ def prove_network(machine: Automaton[Any], net: ClipNet, deadline: Deadline, ent
     return Open(f"a case of the lines fails in the phase {quoted(case.phase)}, where {reason}", inputs)
 
 
-def with_short_advice(
-    machine: Automaton[Any], net: ClipNet
-) -> tuple[ClipNet, Advice | None, str | None, bool]:
+def with_short_advice(machine: AnyMachine, net: ClipNet) -> tuple[ClipNet, Advice | None, str | None, bool]:
     """The net to run, its advice, a note that the machine gets that, and whether it is the machine's own.
 
     Long advice would slow every step, so the weight is cut. The proof covers it whatever it holds.

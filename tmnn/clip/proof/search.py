@@ -11,7 +11,6 @@ from collections import defaultdict, deque
 from collections.abc import Iterator, Sequence
 from itertools import islice, product, repeat
 from random import Random
-from typing import Any
 
 from tmnn.checking.explorer import long_words, neighbours, rule_words
 from tmnn.checking.provable import OpenCase
@@ -20,7 +19,8 @@ from tmnn.clip.proof.functions import Function
 from tmnn.clip.proof.induction import Gap, Induction
 from tmnn.clip.proof.symbolic import body_slot, cell_slot
 from tmnn.diagnostics import Span
-from tmnn.machine.automaton import Automaton, Execution
+from tmnn.machine.automaton import Execution
+from tmnn.machine.machine import AnyMachine
 from tmnn.model.tapes import Configuration, load_stacks
 
 _MOST_STEPS, _LONG_RUN, _RANDOM_WORDS = 200_000, 100, 40
@@ -28,7 +28,7 @@ _MOST_STEPS, _LONG_RUN, _RANDOM_WORDS = 200_000, 100, 40
 _DEPTH_TOLD_APART = 2
 
 
-def candidates(machine: Automaton[Any], gaps: Sequence[Gap], has_port: bool) -> Iterator[tuple[str, int]]:
+def candidates(machine: AnyMachine, gaps: Sequence[Gap], has_port: bool) -> Iterator[tuple[str, int]]:
     """Inputs that may show a gap, each with the steps that it should take.
 
     `has_port` is for a net with lines or memory modules. A fault in those depends less on the rules than on a
@@ -65,7 +65,7 @@ def candidates(machine: Automaton[Any], gaps: Sequence[Gap], has_port: bool) -> 
 
 
 def _words(
-    machine: Automaton[Any], symbols: Sequence[str], promising: deque[tuple[str, int]]
+    machine: AnyMachine, symbols: Sequence[str], promising: deque[tuple[str, int]]
 ) -> Iterator[tuple[str, int]]:
     """Words to try, each with the rules to run it for. The caller adds to `promising` as it goes."""
     yield from ((word, _LONG_RUN) for word in ["", *symbols])
@@ -79,7 +79,7 @@ def _words(
         yield from {"".join(cells): rules for each in edits for cells in each}.items()
 
 
-def example(machine: Automaton[Any], induction: Induction, case: Case, where: Function) -> OpenCase:
+def example(machine: AnyMachine, induction: Induction, case: Case, where: Function) -> OpenCase:
     """A configuration on which a gap's mask is 1, with the case's state and rule as their author wrote them.
 
     It follows the first child of each branch that can be 1, and collects in `ways` the symbol numbers that
@@ -103,7 +103,7 @@ def example(machine: Automaton[Any], induction: Induction, case: Case, where: Fu
     return OpenCase(shown, source_of_step(run) if case.rule else None, is_loading)
 
 
-def source_of_step(run: Execution[Any]) -> Span | None:
+def source_of_step(run: Execution) -> Span | None:
     """Take a step, and give the place in the source of the rule that it used, with its text as written."""
     rules, origins = run.take_step()
     if origins and origins[0].span:

@@ -9,7 +9,7 @@ from tmnn.machine.cases import Read
 from tmnn.machine.detection import ONE_LINE, standard_one_line
 from tmnn.machine.foreign.common import Conversion, Converter, finish_foreign, one_tape_rule
 from tmnn.machine.language.words import Line, subtrees, tokens
-from tmnn.machine.turing import MOVES, Machine
+from tmnn.machine.machine import MOVES, Machine
 from tmnn.model.files import split_lines
 
 _SHAPE = "an entry is a digit, L or R, and a state's letter (or `---`), as in 1RB1LB_1LA1RZ"

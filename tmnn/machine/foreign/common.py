@@ -16,7 +16,7 @@ from tmnn import limits
 from tmnn.diagnostics import Diagnostic, Span, TmnnError, counted, listed, quoted, shorten
 from tmnn.machine.cases import ANY_OTHER, Read, box_of, first_match_boxes
 from tmnn.machine.language.lint import Check, finish_reading
-from tmnn.machine.turing import Machine, Move, Rule
+from tmnn.machine.machine import Machine, Move, Rule
 
 _VERDICT_NAME = re.compile(r"(?:halt[-_])?(accept|reject)")
 

@@ -16,7 +16,7 @@ from tmnn.machine.automaton import breadth_first
 from tmnn.machine.cases import Read
 from tmnn.machine.foreign.jflap_document import BLANK
 from tmnn.machine.foreign.one_way import Names, OneWay, OneWayTransition, Transitions, grouped
-from tmnn.machine.turing import Machine, Rule
+from tmnn.machine.machine import Machine, Rule
 
 # There may be this many sets for each state of the automaton, and this many more. `minimal` allows more,
 # since it may merge most of them.

@@ -21,15 +21,14 @@ from tmnn.machine.foreign.jflap_document import BLANK, Graph, JflapFile, XmlNode
 from tmnn.machine.foreign.one_way import deterministic_if_possible
 from tmnn.machine.language.lint import stop_on_errors
 from tmnn.machine.language.words import not_a_symbol
-from tmnn.machine.pda import Pda
-from tmnn.machine.turing import MOVES, Machine, Move, Rule
+from tmnn.machine.machine import MOVES, AnyMachine, Machine, Move, Pda, Rule
 from tmnn.model.tapes import is_symbol, nfc
 
 # The read `a,b}v` matches a or b, and stores the symbol in the variable v.
 _STORING = re.compile(r"(?P<symbols>[^,!~}](?:,[^,!~}])*)\}(?P<variable>[^!~}])")
 
 
-def read_jflap(text: str, path: str, accept_by: str | None = None) -> Machine | Pda:
+def read_jflap(text: str, path: str, accept_by: str | None = None) -> AnyMachine:
     """Read a JFLAP file of any type. `accept_by` is for a pushdown automaton, whose file does not say how."""
     file = JflapFile(text, path)
     if accept_by and file.kind != "pda":

@@ -16,8 +16,7 @@ from tmnn.machine.foreign.jflap_document import BLANK, JflapFile, text_of
 from tmnn.machine.foreign.one_way import Names, OneWay, OneWayTransition, pushdown_machine, transducer_machine
 from tmnn.machine.language.lint import in_file_order, stop_on_errors
 from tmnn.machine.language.words import not_a_symbol
-from tmnn.machine.pda import Pda
-from tmnn.machine.turing import Machine
+from tmnn.machine.machine import AnyMachine, Pda
 from tmnn.model.tapes import is_symbol
 
 # Version 8 has other names for most of them.
@@ -51,7 +50,7 @@ class AutomatonReader:
             node.name = names.new(node.name)
         self._outputs = dict(self._listed_outputs())
 
-    def machine(self, accept_by: str | None) -> Machine | Pda:
+    def machine(self, accept_by: str | None) -> AnyMachine:
         """The automaton as plain rules. Only a pushdown automaton can have an `accept_by`."""
         file, nodes = self._file, self._nodes.values()
         # The transitions are the keys of a dict, which keeps them in order and without repeats.
@@ -70,7 +69,7 @@ class AutomatonReader:
         # By final state, such an automaton would accept nothing, which its author cannot have meant.
         is_inferred = self._kind == "pda" and not (accept_by or automaton.final)
         by_empty_stack = is_inferred or accept_by == "empty-stack"
-        machine: Machine | Pda
+        machine: AnyMachine
         if self._kind == "fa":
             machine = finite_machine(automaton)
         elif self._kind == "pda":

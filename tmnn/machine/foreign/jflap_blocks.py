@@ -22,7 +22,7 @@ from tmnn.machine.cases import ANY_OTHER, Read, box_of, earlier_overlaps, reads_
 from tmnn.machine.foreign.jflap_document import Graph
 from tmnn.machine.foreign.one_way import Names
 from tmnn.machine.language.words import write_reads, write_writes
-from tmnn.machine.turing import Machine, Rule
+from tmnn.machine.machine import Machine, Rule
 from tmnn.model.lowering import Lowering
 
 # The ids of the blocks that lead to a node, and then its own.

@@ -17,7 +17,7 @@ from xml.parsers import expat
 from tmnn import limits
 from tmnn.diagnostics import Diagnostic, Span, TmnnError, counted, quoted
 from tmnn.machine.language.words import MOST_ERRORS
-from tmnn.machine.turing import Rule
+from tmnn.machine.machine import Rule
 from tmnn.model.files import split_lines
 from tmnn.model.tapes import nfc
 

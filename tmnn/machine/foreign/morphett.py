@@ -19,7 +19,7 @@ from tmnn.machine.foreign import common
 from tmnn.machine.foreign.common import Conversion, Converter, named_verdict
 from tmnn.machine.language.headers import write_document
 from tmnn.machine.language.words import Line, content_lines, tokens
-from tmnn.machine.turing import Machine, Move, Rule
+from tmnn.machine.machine import Machine, Move, Rule
 from tmnn.model.files import split_lines
 from tmnn.model.tapes import nfc
 

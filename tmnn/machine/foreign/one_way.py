@@ -21,14 +21,14 @@ from typing import Any, TypeVar
 
 from tmnn import limits
 from tmnn.diagnostics import Span, quoted, shorten
-from tmnn.machine.automaton import KEEP, Automaton, BaseRule, Effect, Form, Kind, Origin, Original
+from tmnn.machine.automaton import KEEP, A, Automaton, BaseRule, Effect, Form, Kind, Origin, Original
 from tmnn.machine.cases import ANY, ANY_OTHER, Read, box_of, earlier_overlaps
 from tmnn.machine.foreign.jflap_document import BLANK
 from tmnn.machine.language.lint import reachable
-from tmnn.machine.pda import Pda, PdaRule, with_short_pushes
+from tmnn.machine.machine import Pda, PdaRule
+from tmnn.machine.translations import with_short_pushes
 from tmnn.model.lowering import Lowering
 
-A = TypeVar("A", bound=Automaton[Any])
 T = TypeVar("T")
 
 _NOT_BLANK = Read(frozenset(BLANK), wildcard=True)

@@ -16,7 +16,7 @@ from tmnn.machine.cases import Read
 from tmnn.machine.foreign.common import LOST_TAPES, Conversion, Converter, finish_foreign, suits_javascript
 from tmnn.machine.language.lint import leaving_accept, overlaps, stop_on_errors
 from tmnn.machine.language.words import Line, attempt_each, content_lines, not_a_symbol, tokens
-from tmnn.machine.turing import Machine, Move, Rule
+from tmnn.machine.machine import Machine, Move, Rule
 
 _MOVES: dict[str, Move] = {"<": "L", ">": "R", "-": "S", "l": "L", "r": "R"}
 _ARROWS = {"L": "<", "R": ">", "S": "-"}

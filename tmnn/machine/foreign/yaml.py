@@ -21,7 +21,7 @@ from tmnn.machine.foreign.common import Conversion, Converter
 from tmnn.machine.foreign.yaml_parser import Entry, YamlNode, parse_yaml
 from tmnn.machine.language.lint import stop_on_errors, suggest_state
 from tmnn.machine.language.words import attempt_each, not_a_symbol
-from tmnn.machine.turing import MOVES, Machine, Move, Rule
+from tmnn.machine.machine import MOVES, Machine, Move, Rule
 
 _MOVES: dict[str, Move] = {**MOVES, "N": "S"}
 _REQUIRED = {"blank": "blank: ' '", "start state": "start state: q0", "table": "table:"}

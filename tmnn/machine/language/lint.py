@@ -10,7 +10,7 @@ from typing import Any
 from tmnn.diagnostics import Diagnostic, Span, TmnnError, did_you_mean, once_each, quoted
 from tmnn.machine.automaton import A, Automaton, BaseRule, breadth_first
 from tmnn.machine.cases import ANY_OTHER, Box, box_of, earlier_overlaps, first_match_boxes
-from tmnn.machine.turing import Rule
+from tmnn.machine.machine import Rule
 
 # Each search for a similar name looks at every state, in time that is quadratic in a name's length.
 _MOST_SUGGESTIONS = 25

@@ -11,9 +11,10 @@ from tmnn.machine.automaton import KEEP, Effect, Origin, Top
 from tmnn.machine.cases import ANY
 from tmnn.machine.language.headers import STACKS_HINT, Headers, write_machine
 from tmnn.machine.language.words import attempt_each, subtrees, tokens, write_reads, write_state, write_symbol
+from tmnn.machine.machine import BIT_EFFECTS, BITS_HINT, Pda, PdaRule
 from tmnn.machine.macros.blocks import Statement
 from tmnn.machine.macros.expansion import Expansion, PlainRule
-from tmnn.machine.pda import BIT_EFFECTS, BITS_HINT, Pda, PdaRule, with_short_pushes
+from tmnn.machine.translations import with_short_pushes
 from tmnn.model.lowering import Lowering
 
 Names = Sequence[str | None]

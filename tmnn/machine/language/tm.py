@@ -20,8 +20,8 @@ from tmnn.machine.language.words import (
     write_reads,
     write_writes,
 )
+from tmnn.machine.machine import MOVES, Machine, Move, Rule
 from tmnn.machine.macros.expansion import HEADER_OR_TEST, Expansion, PlainRule
-from tmnn.machine.turing import MOVES, Machine, Move, Rule
 
 _MEANT = {"<": "L", "LEFT": "L", ">": "R", "RIGHT": "R", "-": "S", "N": "S", "STAY": "S"}
 

@@ -19,9 +19,8 @@ from tmnn.clip.ports import Lines, Memory
 from tmnn.clip.roles import Role, grouped
 from tmnn.diagnostics import counted, printable
 from tmnn.limits import PAGE_SYMBOLS
-from tmnn.machine.pda import Pda
+from tmnn.machine.machine import AnyMachine, Pda
 from tmnn.machine.translations import to_guessing
-from tmnn.machine.turing import Machine
 from tmnn.model.advice import advice_stack
 from tmnn.model.runs import SearchResult
 from tmnn.model.tapes import Stacks, stack_names
@@ -60,7 +59,7 @@ def assemble_page(
     net: Network,
     stacks: Stacks,
     search: SearchResult | None,
-    source: Machine | Pda | None,
+    source: AnyMachine | None,
     title: str,
     head: int,
 ) -> bytes:

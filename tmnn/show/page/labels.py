@@ -11,14 +11,13 @@ from typing import Any
 from tmnn.diagnostics import printable
 from tmnn.machine.automaton import Origin
 from tmnn.machine.cases import ANY
-from tmnn.machine.pda import Pda
-from tmnn.machine.turing import Machine
+from tmnn.machine.machine import AnyMachine
 from tmnn.show.plots.graph import Diagram, Label, Transition, diagram_of, transitions_of, written_as
 from tmnn.show.plots.layout import lay_out
 from tmnn.show.rules import rule_sides
 
 
-def source_labels(machine: Machine | Pda, *, drawn: bool) -> tuple[dict[str, Any], str]:
+def source_labels(machine: AnyMachine, *, drawn: bool) -> tuple[dict[str, Any], str]:
     """The JSON for state.js, and the diagram.
 
     A rule `reads`, for some stacks, the tops that match. It `shows` transitions, which are numbered.
@@ -48,7 +47,7 @@ def source_labels(machine: Machine | Pda, *, drawn: bool) -> tuple[dict[str, Any
     return labels, _svg(diagram, numbers) if drawn and diagram.is_small and not is_grammar else ""
 
 
-def _row(transition: Transition, machine: Machine | Pda) -> list[str]:
+def _row(transition: Transition, machine: AnyMachine) -> list[str]:
     """A transition's cells in the page's table: its state, what it reads, an arrow, its action, the next."""
     if isinstance(transition, Origin):
         reads, _, action = transition.label.replace(" -> ", " → ").partition(" → ")

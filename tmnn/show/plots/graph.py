@@ -15,8 +15,7 @@ from typing import NamedTuple
 from tmnn.diagnostics import counted, printable
 from tmnn.machine.automaton import Effect, Origin, Top
 from tmnn.machine.cases import Read
-from tmnn.machine.pda import Pda, PdaRule
-from tmnn.machine.turing import Machine, Rule
+from tmnn.machine.machine import AnyMachine, AnyRule, Machine, Rule
 
 BLANK = "□"
 _SHORTEST_RANGE = 3
@@ -27,7 +26,7 @@ _AFTER_READ = {"finite": "", "pushdown": ", ", "transducer": " / "}
 _SMALL = 40, 100, 500
 
 # What an author wrote: a rule, or whatever some rules were lowered from.
-Transition = Origin | Rule | PdaRule
+Transition = Origin | AnyRule
 
 
 class Label(NamedTuple):
@@ -51,7 +50,7 @@ class Diagram(NamedTuple):
         return all(map(le, sizes, _SMALL))
 
 
-def written_as(rule: Rule | PdaRule, machine: Machine | Pda) -> list[tuple[Transition, str]]:
+def written_as(rule: AnyRule, machine: AnyMachine) -> list[tuple[Transition, str]]:
     """The transitions that a rule carries out, each with the input symbol on which it does, or "" for any."""
     if rule.origins or machine.original:
         # An origin's last two fields, its span and its symbol, are dropped, so that copies of one are equal.
@@ -59,14 +58,14 @@ def written_as(rule: Rule | PdaRule, machine: Machine | Pda) -> list[tuple[Trans
     return [(rule, "")]
 
 
-def transitions_of(machine: Machine | Pda) -> list[Transition]:
+def transitions_of(machine: AnyMachine) -> list[Transition]:
     """The author's transitions, in their order. As in `written_as`, an origin loses its span and symbol."""
     if machine.original:
         return [Origin(*origin[:4]) for origin in machine.original.transitions]
     return list(dict.fromkeys(each for rule in machine.rules for each, _ in written_as(rule, machine)))
 
 
-def diagram_of(machine: Machine | Pda) -> Diagram:
+def diagram_of(machine: AnyMachine) -> Diagram:
     """Group the transitions into one arrow for each pair of states, and write the notes for a caption.
 
     An automaton or a grammar has its `original` states and `key`, which says how to read a label. For any
@@ -96,7 +95,7 @@ def diagram_of(machine: Machine | Pda) -> Diagram:
     return Diagram(states, labels, accept, machine.reject, machine.positions, caption)
 
 
-def _labels(transitions: list[Transition], machine: Machine | Pda) -> list[Label]:
+def _labels(transitions: list[Transition], machine: AnyMachine) -> list[Label]:
     """One arrow's labels. Column by column, transitions that are alike in all else join their symbols."""
     # A row is a label in the making: its reads, the text after them, and the transitions that it stands for.
     rows = [(*_reads_and_rest(each, machine), [each]) for each in transitions]
@@ -121,7 +120,7 @@ def _labels(transitions: list[Transition], machine: Machine | Pda) -> list[Label
     ]
 
 
-def _reads_and_rest(transition: Transition, machine: Machine | Pda) -> tuple[tuple[Read, ...], str]:
+def _reads_and_rest(transition: Transition, machine: AnyMachine) -> tuple[tuple[Read, ...], str]:
     """The reads that may be joined with others, and the text that follows them."""
     if isinstance(transition, Origin):
         # An automaton's label is text already. If it reads one symbol, that is split off, so it can be
@@ -151,7 +150,7 @@ def _reads_and_rest(transition: Transition, machine: Machine | Pda) -> tuple[tup
     return tuple(transition.reads[stack] for stack in named), f" → {effects}"
 
 
-def _read_text(read: Read, separator: str, machine: Machine | Pda) -> str:
+def _read_text(read: Read, separator: str, machine: AnyMachine) -> str:
     """Letters or digits that follow one another make a range. The blank comes last."""
     symbols, parts = sorted(read.symbols, key=lambda symbol: (symbol == machine.blank, symbol)), []
     # Consecutive characters have the same difference between their code and their index in the list.
@@ -162,7 +161,7 @@ def _read_text(read: Read, separator: str, machine: Machine | Pda) -> str:
     return ("*!" if parts else "*") * read.wildcard + separator.join(parts)
 
 
-def _symbol_text(symbol: str, machine: Machine | Pda) -> str:
+def _symbol_text(symbol: str, machine: AnyMachine) -> str:
     """A symbol as a label shows it, in quotes if it is also part of the labels' punctuation."""
     shown = textbook_symbol(symbol, machine.alphabet)
     return f"'{shown}'" if shown in ",;|*–" else shown
@@ -173,7 +172,7 @@ def textbook_symbol(symbol: str, alphabet: tuple[str, ...]) -> str:
     return BLANK if symbol == alphabet[0] and BLANK not in alphabet else symbol.replace(" ", "␣")
 
 
-def write_dot(machine: Machine | Pda) -> str:
+def write_dot(machine: AnyMachine) -> str:
     """The diagram in Graphviz's DOT. Nodes are numbered, so that a state's name is only ever a label."""
     diagram = diagram_of(machine)
     numbers = {state: number for number, state in enumerate(diagram.states)}

@@ -15,9 +15,7 @@ from typing import NamedTuple
 from tmnn.clip.engines.run import NetRun, Simulator
 from tmnn.clip.network import ClipNet
 from tmnn.diagnostics import TmnnError, counted, shorten
-from tmnn.machine.automaton import Automaton
-from tmnn.machine.pda import Pda
-from tmnn.machine.turing import Machine
+from tmnn.machine.machine import AnyMachine, Pda
 from tmnn.model.advice import advice_stack
 from tmnn.model.model import Model
 from tmnn.model.runs import Step
@@ -68,7 +66,7 @@ class PlottedRun(NamedTuple):
     progress: Progress | None = None
     excerpt: Excerpt = Excerpt()
     # What the net was compiled from, if that is at hand. It only supplies names.
-    source: Machine | Pda | Model | None = None
+    source: AnyMachine | Model | None = None
     # Gives the input's result from that of the run, which may be only one of several paths.
     concluded: Callable[[Result], Result] = lambda result: result
 
@@ -87,7 +85,7 @@ class PlottedRun(NamedTuple):
     @property
     def tapes(self) -> int:
         """How many tapes to show. The author of an automaton knows of no tape of guesses."""
-        is_automaton = isinstance(self.source, Automaton) and self.source.original
+        is_automaton = isinstance(self.source, AnyMachine) and self.source.original
         return self.net.tapes - bool(self.net.guesses and is_automaton)
 
     def tape_title(self, tape: int) -> str:
@@ -140,7 +138,7 @@ class PlottedRun(NamedTuple):
         run = self.start()
         states, stacks = zip(*(self.configuration(run, step) for step in steps), strict=True)
         rows, transitions = dict(zip(steps, stacks, strict=True)), []
-        if self.excerpt.state and isinstance(self.source, Automaton) and self.source.original:
+        if self.excerpt.state and isinstance(self.source, AnyMachine) and self.source.original:
             # A `Step` is made of its number, its tick (not needed here), its state and its stacks.
             named = with_rules(map(Step, steps, repeat(None), states, stacks), self.source, self.stacks)
             transitions = [step.rule and step.rule.text for step in named]

@@ -2,8 +2,7 @@
 
 import re
 
-from tmnn.machine.pda import Pda
-from tmnn.machine.turing import Machine
+from tmnn.machine.machine import AnyMachine
 from tmnn.show.plots import layout as measures
 from tmnn.show.plots.graph import diagram_of
 from tmnn.show.plots.layout import ARTICLE_HEIGHT, ARTICLE_WIDTH, LOOP_SPREAD, SIDES, lay_out
@@ -25,7 +24,7 @@ _STYLES = rf"""\tikzset{{initial text=, initial distance={measures.ENTRY}bp,
     font=\fontsize{{{measures.LABEL_SIZE}}}{{{measures.LINE}}}\selectfont}}}}"""
 
 
-def draw(sheet: Sheet, machine: Machine | Pda) -> None:
+def draw(sheet: Sheet, machine: AnyMachine) -> None:
     """Draw the start's arrow, then the labelled arrows, and then the states over them."""
     diagram = diagram_of(machine)
     layout = lay_out(diagram, lambda text: sheet.text(text, len(text)))
@@ -43,7 +42,7 @@ def draw(sheet: Sheet, machine: Machine | Pda) -> None:
         sheet.write(node.middle - layout.corner, node.text, measures.NAME_SIZE)
 
 
-def write_tikz(pen: TikzPen, machine: Machine | Pda) -> None:
+def write_tikz(pen: TikzPen, machine: AnyMachine) -> None:
     """Write a TikZ node for each state, and an edge with its label for each arrow.
 
     A node has its state's name, if TikZ can take that, and otherwise a number. `look` collects the options of

@@ -28,11 +28,9 @@ import numpy as np
 from tmnn import limits
 from tmnn.clip.constructions.circuit import ZERO, Circuit, Linear, sums, total
 from tmnn.clip.interface import Halt
-from tmnn.machine.automaton import Automaton
 from tmnn.machine.cases import Box, pieces_by_rule
-from tmnn.machine.pda import Pda
+from tmnn.machine.machine import AnyMachine, Machine, Move, Pda, Rule
 from tmnn.machine.translations import Action, action_on
-from tmnn.machine.turing import Machine, Move, Rule
 from tmnn.model.tapes import stack_names
 from tmnn.stock.cells import CELLS, GAIN, Weights, require_room
 from tmnn.stock.robust.layout import BLANK, FRESH, NO_NEURON, BitLayout, Memory, code_bits
@@ -63,7 +61,7 @@ class RulePiece(NamedTuple):
 class BitWiring(Circuit):
     """The input lines are declared as the first neurons, so that sums can mention them."""
 
-    def __init__(self, machine: Automaton[Any]) -> None:
+    def __init__(self, machine: AnyMachine) -> None:
         """Declare a line for each symbol. `code` has each symbol's code, and `bits` numbers a code's bits."""
         super().__init__()
         self.machine, self.bits = machine, range(code_bits(len(machine.alphabet)))
@@ -322,7 +320,7 @@ class _Register:
                     self._net.define(slots[move], arriving[move][cell][bit] + signal - 1)
 
 
-def _to_registers(machine: Machine | Pda, cells: int) -> RobustNet:
+def _to_registers(machine: AnyMachine, cells: int) -> RobustNet:
     """Compile a machine that needs cells, as the opening of this file describes under "Registers".
 
     A *collision* is a move for which a register has no room. It keeps the next step from beginning, and turns
@@ -381,7 +379,7 @@ def _softest(weights: Weights) -> Weights:
     return weights
 
 
-def compile_robust(machine: Machine | Pda, cells: int = DEFAULT_CELLS, soft: bool = False) -> RobustNet:
+def compile_robust(machine: AnyMachine, cells: int = DEFAULT_CELLS, soft: bool = False) -> RobustNet:
     """Compile a machine as a tanh RNN: a stream if it can be one, and else with registers of `cells` cells.
 
     A `soft` net has the least gain that keeps a margin.

@@ -34,8 +34,7 @@ if TYPE_CHECKING:
     import torch
 
     from tmnn.checking.provable import Deadline, Proof
-    from tmnn.machine.pda import Pda
-    from tmnn.machine.turing import Machine
+    from tmnn.machine.machine import AnyMachine
 
 _USUAL_WEIGHTS, _MOST_STEP_COST = 10_000, 16
 _MEMORIES = {"rings": "a ring of {} for each tape", "stacks": "{} for each stack"}
@@ -229,7 +228,7 @@ class RobustNet(Dissectable):
     def room(self) -> int | None:
         return self.layout.cells
 
-    def prove(self, machine: "Machine | Pda", deadline: "Deadline") -> "Proof":
+    def prove(self, machine: "AnyMachine", deadline: "Deadline") -> "Proof":
         from tmnn.stock.robust.proof import prove
 
         return prove(machine, self._analysis, self.layout, deadline)

@@ -25,8 +25,7 @@ import numpy as np
 from tmnn.checking.provable import Deadline, Proved, UnprovedError
 from tmnn.diagnostics import counted, quoted
 from tmnn.machine.automaton import Effect, Top
-from tmnn.machine.pda import Pda, PdaRule
-from tmnn.machine.turing import Machine, Move, Rule
+from tmnn.machine.machine import AnyMachine, AnyRule, Machine, Move, Pda, Rule
 from tmnn.stock.cells import Bits, Indices
 from tmnn.stock.robust.bdds import FALSE, TRUE, Bdds, circuit_tick
 from tmnn.stock.robust.layout import BLANK, NO_NEURON, TICKS_PER_STEP, BitLayout
@@ -46,7 +45,7 @@ Operations = dict[Operation, int]
 _MOST_CASES = 200_000
 
 
-def prove(machine: Machine | Pda, analysis: Analysis | None, layout: BitLayout, deadline: Deadline) -> Proved:
+def prove(machine: AnyMachine, analysis: Analysis | None, layout: BitLayout, deadline: Deadline) -> Proved:
     """Prove that the circuit which the weights compute runs this machine, or raise `UnprovedError`.
 
     `analysis` is None if the weights have no margin.
@@ -65,7 +64,7 @@ def prove(machine: Machine | Pda, analysis: Analysis | None, layout: BitLayout, 
     return Proved(cases=cases, cells=layout.cells, margin=analysis.margin)
 
 
-def _require_same_interface(machine: Machine | Pda, layout: BitLayout) -> None:
+def _require_same_interface(machine: AnyMachine, layout: BitLayout) -> None:
     """Both must have the same tapes, symbols and states, and mean the same by a halt."""
     if isinstance(machine, Pda) != (layout.memory == "stacks"):
         raise UnprovedError("one of the machine and the net has tapes, and the other stacks")
@@ -83,7 +82,7 @@ def _require_same_interface(machine: Machine | Pda, layout: BitLayout) -> None:
             raise UnprovedError(f"the machine and the net differ in what it means to stop in {name}")
 
 
-def _operations(rule: Rule | PdaRule) -> Sequence[Operation]:
+def _operations(rule: AnyRule) -> Sequence[Operation]:
     return list(zip(rule.writes, rule.moves, strict=True)) if isinstance(rule, Rule) else rule.effects
 
 
@@ -96,7 +95,7 @@ class RegisterProof:
     """
 
     def __init__(
-        self, machine: Machine | Pda, circuit: BitCircuit, layout: BitLayout, deadline: Deadline
+        self, machine: AnyMachine, circuit: BitCircuit, layout: BitLayout, deadline: Deadline
     ) -> None:
         self._machine, self._circuit, self._layout = machine, circuit, layout
         self._logic = Bdds(deadline)

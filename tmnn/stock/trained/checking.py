@@ -17,9 +17,8 @@ from tmnn.checking.lockstep import Agreement, Lockstep
 from tmnn.checking.provable import Deadline, Open, Proof, Proved
 from tmnn.checking.report import Difference, Report, Snapshot
 from tmnn.diagnostics import TmnnError, listed, quoted
-from tmnn.machine.pda import Pda
+from tmnn.machine.machine import AnyMachine
 from tmnn.machine.translations import to_guessing
-from tmnn.machine.turing import Machine
 from tmnn.model.model import Model
 from tmnn.model.tapes import Configuration
 from tmnn.stock.trained.boxes import find_invariant
@@ -35,7 +34,7 @@ _SHORT_WORDS, _SHORT_LENGTH, _SEEDS, _STEPS_FOR_A_SHORT_WORD = 500, 20, 4, 1_000
 _MOST_SYMBOLS, _STEPS_FOR_A_SYMBOL = 1_000_000, 200
 
 
-def check_answers(machine: Machine | Pda, net: Model, trials: Trials) -> Report:
+def check_answers(machine: AnyMachine, net: Model, trials: Trials) -> Report:
     """Compare the two on the words of the net's own symbols. A word without an answer is no agreement."""
     assert isinstance(net, TrainedNet)
     _require_comparable(machine, net.covering(trials.word or ""), trials)
@@ -55,7 +54,7 @@ class _AnswerCheck(Lockstep):
     `searched` is the length of the longest word that its own search has tried.
     """
 
-    def __init__(self, machine: Machine | Pda, net: TrainedNet, trials: Trials) -> None:
+    def __init__(self, machine: AnyMachine, net: TrainedNet, trials: Trials) -> None:
         super().__init__(to_guessing(machine), net)
         self._net, self._trials = net, trials
         # `_work` counts the machine's work, in symbols. `_last_answers` has its latest answer in each series.
@@ -157,7 +156,7 @@ class _AnswerCheck(Lockstep):
                 if expected not in (answer, None):
                     yield word
 
-    def prove(self, machine: Machine | Pda, deadline: Deadline) -> Proof:
+    def prove(self, machine: AnyMachine, deadline: Deadline) -> Proof:
         """Search for an invariant around the hidden states that the refuter met, and have it checked."""
         if (dfa := self._dfa) is None:
             return Open("the proof needs a finite automaton, which reads a word once and then names a class")
@@ -175,7 +174,7 @@ def _snapshot(verdict: Any, output: str) -> Snapshot:
     return Snapshot(Configuration(None, ("", output)), verdict)
 
 
-def _require_comparable(machine: Machine | Pda, net: TrainedNet, trials: Trials) -> None:
+def _require_comparable(machine: AnyMachine, net: TrainedNet, trials: Trials) -> None:
     """Refuse a pair whose words or answers are of different kinds."""
     reads, lacking = f"it reads {listed(net.symbols)}", sorted({*machine.input_alphabet} - {*net.symbols})
     if machine.blank in net.symbols:
@@ -191,7 +190,7 @@ def _require_comparable(machine: Machine | Pda, net: TrainedNet, trials: Trials)
         raise TmnnError(f"the net accepts or rejects, but the machine {how}", hint)
 
 
-def _answers_by_output(machine: Machine | Pda, net: TrainedNet, trials: Trials) -> bool:
+def _answers_by_output(machine: AnyMachine, net: TrainedNet, trials: Trials) -> bool:
     """Whether the machine gives its answer as an output, and not as a verdict.
 
     Its kind or its tests may say so. If not, it does if it writes outputs and rejects no short word.

@@ -11,8 +11,7 @@ from tmnn.checking.comparing.proofs import AHEAD, BEHIND, FOR_EVER, FiniteLangua
 from tmnn.machine.automaton import breadth_first
 from tmnn.machine.cases import Read
 from tmnn.machine.foreign.finite import leaders
-from tmnn.machine.pda import Pda
-from tmnn.machine.turing import Machine, Move, Rule
+from tmnn.machine.machine import AnyMachine, Machine, Move, Rule
 from tmnn.model.tapes import Verdict
 from tmnn.stock.trained.recurrent import Indices, Word
 
@@ -67,7 +66,7 @@ def class_of(verdict: str, output: str, classes: Sequence[str]) -> int:
     return next((classes.index(name) for name in names if name in classes and name != "halt"), len(classes))
 
 
-def dfa_of(machine: Machine | Pda, symbols: Sequence[str], classes: Sequence[str], only: Machine) -> Dfa:
+def dfa_of(machine: AnyMachine, symbols: Sequence[str], classes: Sequence[str], only: Machine) -> Dfa:
     """The automaton of a machine that never looks back. For any other, it raises `NotFiniteError`.
 
     Where outputs count, the machine must also wipe the word, so that its state alone decides its output.

@@ -18,8 +18,7 @@ from tmnn.checking.provable import Deadline, DecodingBounds, Proved, UnprovedErr
 from tmnn.diagnostics import quoted
 from tmnn.machine.automaton import Automaton
 from tmnn.machine.cases import Box
-from tmnn.machine.pda import Pda, PdaRule
-from tmnn.machine.turing import Rule
+from tmnn.machine.machine import AnyRule, Pda, Rule
 from tmnn.transformer.gpt2 import Gpt2
 from tmnn.transformer.proof import rounding
 from tmnn.transformer.proof.heads import Heads, Subset
@@ -241,7 +240,7 @@ class _Specification:
                     return [(*box[:column], frozenset(part), *box[column + 1 :]) for part in alike.values()]
         return []
 
-    def _step_word(self, rule: Rule | PdaRule, seen: list[set[str]]) -> Word | int:
+    def _step_word(self, rule: AnyRule, seen: list[set[str]]) -> Word | int:
         """The word of a rule, or a column whose symbol must be known first. `seen` has each head's symbols.
 
         For each column, `changes` has what is written and what is then pushed. A number there stands for the

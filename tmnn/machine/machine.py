@@ -1,21 +1,95 @@
-"""A pushdown automaton is a finite control that sees only the tops of its stacks.
+"""The two kinds of machine, and their rules.
 
-In one step it may pop each stack and then push on it, so that no stack grows by more than a symbol.
-What it pushes is a fixed symbol, or whatever lay on top of some stack when the step began.
+In each step of a Turing machine, every head writes a symbol and then moves. Tape t is stacks 2t and 2t + 1,
+tops last: what lies left of the head, and the head's cell with the rest.
+
+A pushdown automaton is a finite control that sees only the tops of its stacks. In one step it may pop each
+stack and then push on it, so that no stack grows by more than a symbol. What it pushes is a fixed symbol, or
+whatever lay on top of some stack when the step began.
 """
 
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterable
+from dataclasses import dataclass
 from functools import cached_property
-from itertools import pairwise
+from typing import Literal
 
-from tmnn import limits
 from tmnn.diagnostics import TmnnError, counted, quoted
-from tmnn.machine.automaton import KEEP, POP, Automaton, BaseRule, Effect, Top, unused_name
+from tmnn.machine.automaton import KEEP, POP, Automaton, BaseRule, Effect, Top
 from tmnn.machine.cases import ANY, Read
+from tmnn.model.tapes import stack_names
 
+Move = Literal["L", "R", "S"]
+MOVES: dict[str, Move] = {"L": "L", "R": "R", "S": "S"}
 BIT_EFFECTS = KEEP, POP, Effect(push=("0",)), Effect(push=("1",))
 BITS_HINT = "with `bits: yes`, stacks hold 0 and 1, and `_` reads the empty stack"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Rule(BaseRule):
+    """One entry for each tape in `reads`, `writes` and `moves`. A write of None keeps the symbol."""
+
+    writes: tuple[str | None, ...]
+    moves: tuple[Move, ...]
+
+    @property
+    def stack_reads(self) -> tuple[Read, ...]:
+        """Two reads for each tape: anything on its left stack, and the rule's read on its right one."""
+        return tuple(read for cell in self.reads for read in (ANY, cell))
+
+    @property
+    def stack_effects(self) -> tuple[Effect, ...]:
+        actions = enumerate(zip(self.writes, self.moves, strict=True))
+        return tuple(effect for tape, (write, move) in actions for effect in _effects(tape, write, move))
+
+    def written(self) -> Iterable[str]:
+        return (symbol for symbol in self.writes if symbol is not None)
+
+
+def _effects(tape: int, write: str | None, move: Move) -> tuple[Effect, Effect]:
+    """What a write and a move do to the tape's left stack, and to its right one."""
+    left_top, right_top = Top(2 * tape), Top(2 * tape + 1)
+    if move == "R":
+        return Effect(push=(write or right_top,)), POP
+    if move == "L":
+        return POP, (Effect(pop=True, push=(write, left_top)) if write else Effect(push=(left_top,)))
+    return KEEP, (Effect(pop=True, push=(write,)) if write else KEEP)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Machine(Automaton[Rule]):
+    """A Turing machine whose tapes are endless both ways."""
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.bits:
+            raise TmnnError("only a pushdown automaton can have stacks of bits")
+        for rule in self.rules:
+            if not len(rule.reads) == len(rule.writes) == len(rule.moves) == self.tapes:
+                raise TmnnError(f"a rule of {quoted(rule.state)} is not for {counted(self.tapes, 'tape')}")
+
+    @property
+    def stacks(self) -> tuple[str | None, ...]:
+        """The names of the tapes' halves, as a PDA has names for its stacks."""
+        return stack_names(self.tapes)
+
+    def scanned(self, stacks: list[list[str]]) -> list[list[str]]:
+        """The right stack of each tape, whose top is the head's cell."""
+        return stacks[1::2]
+
+    def only_reads_on(self, rule: Rule, tape: int) -> bool:
+        return rule.writes[tape] is None and rule.moves[tape] != "L"
+
+    def apply(self, rule: Rule, stacks: list[list[str]]) -> None:
+        """Write in each head's cell, and move the head by carrying a symbol to the tape's other stack."""
+        for tape, move in enumerate(rule.moves):
+            left, right = stacks[2 * tape], stacks[2 * tape + 1]
+            if (symbol := rule.writes[tape]) is not None:
+                right[-1] = symbol
+            if move != "S":
+                source, target = (right, left) if move == "R" else (left, right)
+                target.append(source.pop())
+                if not source:
+                    source.append(self.blank)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -111,37 +185,5 @@ class Pda(Automaton[PdaRule]):
                 stack.append(self.blank)
 
 
-def with_short_pushes(rules: Sequence[PdaRule]) -> tuple[list[PdaRule], dict[str, str]]:
-    """Split each rule that pushes many symbols into a chain of rules that add at most one to a stack.
-
-    A pushed `left.top` means the top as the written rule began. So every stack keeps that top until the last
-    rule of the chain, and those before it slide their symbols in underneath: `pop push X push left.top`. They
-    can then all read what the written rule does, too.
-
-    This also gives the states that it adds, each with the state from which its chain leads.
-    """
-    taken = {state for rule in rules for state in (rule.state, rule.next)}
-    plain: list[PdaRule] = []
-    inner: dict[str, str] = {}
-    for number, rule in enumerate(rules, 1):
-        # A pile is what takes the place of a top, from the bottom up. One rule can put down two symbols.
-        piles = [(*[Top(stack)] * (not pop), *push) for stack, (pop, push) in enumerate(rule.effects)]
-        if (parts := max(map(len, piles)) - 1) <= 1:
-            plain.append(rule)
-            continue
-        limits.RULES.enforce(len(plain) + parts, str(rule.span))
-        between = [unused_name(f"{rule.state}~{number}.{part}", taken) for part in range(1, parts)]
-        inner |= dict.fromkeys(between, rule.state)
-        for part, (state, following) in enumerate(pairwise([rule.state, *between, rule.next]), 1):
-            # Each rule but the last slides one more symbol of each long pile under its stack's top. The last
-            # puts down the final two, or has the written effect where the pile is short.
-            if part < parts:
-                effects = [
-                    Effect(True, (pile[part - 1], Top(stack))) if part < len(pile) - 1 else KEEP
-                    for stack, pile in enumerate(piles)
-                ]
-            else:
-                pairs = zip(piles, rule.effects, strict=True)
-                effects = [Effect(True, pile[-2:]) if len(pile) > 2 else own for pile, own in pairs]
-            plain.append(replace(rule, state=state, effects=tuple(effects), next=following))
-    return plain, inner
+AnyMachine = Machine | Pda
+AnyRule = Rule | PdaRule
