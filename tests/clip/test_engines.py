@@ -18,10 +18,11 @@ from tmnn.clip.encoding import Encoding
 from tmnn.clip.engines.literal import Literal
 from tmnn.clip.engines.run import NEAR_THE_TOP, Simulator
 from tmnn.clip.engines.wiring import Wiring
-from tmnn.clip.interface import Halt, Pace, Readout
 from tmnn.clip.model import Network
+from tmnn.clip.network import Pace, Readout
 from tmnn.machine.automaton import Execution
 from tmnn.model.inputs import Input
+from tmnn.model.tapes import Halt
 
 # Most of what is tested here is lifting, which is the same on either kernel. The tests that take the kernel a
 # long way run on both.

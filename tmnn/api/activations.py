@@ -19,9 +19,9 @@ from tmnn import limits
 from tmnn.api.runner import Job, Runner, require_count
 from tmnn.api.running import require_steps
 from tmnn.api.targets import Build, Subject
+from tmnn.clip.encoding import Activations
 from tmnn.clip.engines.run import NEAR_THE_TOP
 from tmnn.clip.floats.terms import UNHELD, FloatType
-from tmnn.clip.interface import Activations
 from tmnn.clip.model import Network
 from tmnn.diagnostics import TmnnError
 from tmnn.machine.automaton import Execution

@@ -1,18 +1,22 @@
 """A stack is one number: the digits d1 d2 ..., top first, have the value d1/base + d2/base² + ...
 
 Digits travel as strings with one character, `chr(digit)`, for each. Values stay pairs of integers:
-`Fraction` takes a greatest common divisor at every turn, which is quadratic on a deep stack.
+`Fraction` takes a greatest common divisor at every turn, which is quadratic on a deep stack. For the same
+reason, a tick's `Activations` share one denominator, and are put in lowest terms only when they are shown.
 """
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import cache, cached_property, lru_cache
-from math import gcd
+from math import gcd, lcm
+from typing import NamedTuple
 
 from tmnn import limits
 from tmnn.diagnostics import TmnnError, quoted
 from tmnn.model.tapes import UndecodableError, is_left, is_symbol
+
+Rational = int | Fraction
 
 ZERO_DIGIT = chr(0)
 _CHUNKS_KEPT = 2**16
@@ -192,3 +196,42 @@ def _bits_of_digit(base: int) -> list[str]:
 @cache
 def _digit_of_bits(base: int) -> dict[str, str]:
     return {bits: chr(digit) for digit, bits in enumerate(_bits_of_digit(base))}
+
+
+class Activations(NamedTuple):
+    """The neurons that are not zero, over a common denominator, and what any memory modules hold.
+
+    Where an engine was asked to look only at the tops of the stacks, `omitted` counts each one's other
+    symbols.
+    """
+
+    numerators: dict[int, int]
+    denominator: int
+    stored: tuple[tuple[Rational, ...], ...] = ()
+    omitted: tuple[int, ...] = ()
+
+    def sum(self, neurons: Iterable[int]) -> int:
+        """The numerator of the sum of these neurons, over `denominator`."""
+        return sum([self.numerators.get(neuron, 0) for neuron in neurons])
+
+    def is_one(self, neuron: int) -> bool:
+        return self.numerators.get(neuron) == self.denominator
+
+    def beside(self, other: "Activations") -> "Activations":
+        """These together with the activations of other neurons."""
+        ours = {neuron: value * other.denominator for neuron, value in self.numerators.items()}
+        theirs = {neuron: value * self.denominator for neuron, value in other.numerators.items()}
+        return Activations(ours | theirs, self.denominator * other.denominator)
+
+    def ratios(self) -> dict[int, tuple[int, int]]:
+        """Each value in lowest terms, in the neurons' order."""
+        ordered = sorted(self.numerators.items())
+        return {neuron: lowest_terms(numerator, self.denominator) for neuron, numerator in ordered}
+
+
+def combine(small: Mapping[int, Rational], deep: Mapping[int, int], denominator: int) -> Activations:
+    """Activations from plain values, overridden by numerators over a denominator that may be huge."""
+    common = lcm(*{value.denominator for value in small.values()})
+    values = {n: value.numerator * (common // value.denominator) * denominator for n, value in small.items()}
+    values.update({neuron: numerator * common for neuron, numerator in deep.items()})
+    return Activations({neuron: value for neuron, value in values.items() if value}, common * denominator)

@@ -4,21 +4,54 @@ The interface takes no part in a tick, except that its port may give inputs or a
 that the engines, the proof and the exports see. `Network`, in `model.py`, adds the methods that call them.
 """
 
-from collections.abc import Callable, Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import astuple, dataclass, field, replace
 from functools import cached_property
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 from tmnn import limits
-from tmnn.clip.encoding import expansion
-from tmnn.clip.interface import Activations, Halt, Pace, Readout, feeding
+from tmnn.clip.encoding import Activations, Rational, expansion
 from tmnn.clip.ports import AdviceWeight, Lines, Memory, Port
 from tmnn.clip.weights import ClipWeights
 from tmnn.diagnostics import Diagnostic, TmnnError
 from tmnn.model.advice import advice_stack
 from tmnn.model.lowering import Lowering
 from tmnn.model.runs import GuessTape
-from tmnn.model.tapes import Configuration, Stacks, UndecodableError, require_bits, stack_names, unique_names
+from tmnn.model.tapes import Configuration, Halt, Stacks, UndecodableError, require_bits, unique_names
+
+
+class ProgramCounter(NamedTuple):
+    """One neuron holds a `whole` program, a digit an instruction, and others the `rest` still to scan."""
+
+    whole: int
+    rest: tuple[int, ...]
+    base: int
+
+
+class Readout(NamedTuple):
+    """How to read a configuration mid-run.
+
+    A step begins at each tick at which a neuron of `states` is 1; its state is None if it does not tell
+    which. A stack in `held` then has its top symbol outside its value: that symbol's digit is the
+    blank's, plus the weighted sum given.
+    """
+
+    states: Mapping[int, str | None]
+    held: Mapping[int, Mapping[int, int]]
+    counter: ProgramCounter | None = None
+
+
+class Pace(NamedTuple):
+    """Within `extra + n * per_step` ticks the network has halted, or begun step n + 1."""
+
+    per_step: int
+    extra: int
+
+    def ticks_for(self, steps: int) -> int:
+        return self.extra + steps * self.per_step
+
+    def delayed(self, ticks: int) -> "Pace":
+        return Pace(self.per_step, self.extra + ticks)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -153,7 +186,7 @@ class ClipNet(ClipWeights):
                 top = self.encoding.decode(x.sum(neurons), x.denominator, stack)
                 stacks.append(self.port.whole_stack(self, x, stack, top))
             except UndecodableError as error:
-                name = stack_names(self.tapes)[stack]
+                name = self.stack_names[stack]
                 raise UndecodableError(f"the stack `{name}` no longer decodes: {error}") from None
         return tuple(stacks)
 
@@ -247,3 +280,12 @@ class ClipNet(ClipWeights):
         """Each symbol by how far its first digit lies above the blank's."""
         codes = self.encoding.codes
         return {code[0] - codes[self.encoding.blank][0]: symbol for symbol, code in codes.items()}
+
+
+def feeding(rows: Sequence[Mapping[int, Rational]], neurons: Iterable[int]) -> set[int]:
+    """These neurons, and every neuron that they depend on."""
+    pending = list(found := set(neurons))
+    while pending and len(found) < len(rows):
+        pending += (new := rows[pending.pop()].keys() - found)
+        found |= new
+    return found

@@ -12,8 +12,7 @@ from fractions import Fraction
 from itertools import dropwhile
 from typing import NamedTuple, Self
 
-from tmnn.clip.encoding import ZERO_DIGIT, numerators
-from tmnn.clip.interface import Activations, Rational, combine
+from tmnn.clip.encoding import ZERO_DIGIT, Activations, Rational, combine, numerators
 from tmnn.clip.weights import ClipWeights
 from tmnn.diagnostics import TmnnError, counted, quoted
 from tmnn.model.advice import advice_stack, with_advice_counted, with_digits

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from tmnn.clip.interface import Rational
+from tmnn.clip.encoding import Rational
 from tmnn.clip.network import ClipNet
 from tmnn.clip.roles import grouped
 from tmnn.diagnostics import counted, printable, shorten

@@ -12,16 +12,15 @@ from typing import Any
 import numpy as np
 
 from tmnn import limits
-from tmnn.clip.encoding import Encoding
-from tmnn.clip.interface import Halt, Pace, ProgramCounter, Rational, Readout
-from tmnn.clip.network import ClipNet
+from tmnn.clip.encoding import Encoding, Rational
+from tmnn.clip.network import ClipNet, Pace, ProgramCounter, Readout
 from tmnn.clip.ports import AdviceWeight, Lines, Memory, Module, Port
 from tmnn.diagnostics import Diagnostic, TmnnError, quoted
 from tmnn.model.archives import Arrays, ModelFile, pack, required
 from tmnn.model.json_values import Meta
 from tmnn.model.lowering import LOWERING, Lowering
 from tmnn.model.runs import GuessTape
-from tmnn.model.tapes import SIDES, halves, unique_names
+from tmnn.model.tapes import SIDES, Halt, halves, unique_names
 
 FORMAT = 1
 _SLOWEST_PACE = 1_000_001

@@ -10,8 +10,7 @@ from functools import cache, cached_property
 from typing import TYPE_CHECKING, Any, Self, TypeVar
 
 from tmnn import limits
-from tmnn.clip.encoding import Encoding
-from tmnn.clip.interface import Rational
+from tmnn.clip.encoding import Encoding, Rational
 from tmnn.diagnostics import TmnnError, did_you_mean, quoted, shorten
 from tmnn.model.tapes import Stacks, stack_names
 
@@ -42,6 +41,10 @@ class ClipWeights:
     @cached_property
     def tapes(self) -> int:
         return len(self.stacks) // 2
+
+    @property
+    def stack_names(self) -> tuple[str, ...]:
+        return stack_names(self.tapes)
 
     @cached_property
     def alphabet(self) -> tuple[str, ...]:
@@ -95,7 +98,7 @@ class ClipWeights:
 
     def padded(self, stacks: Stacks) -> list[str]:
         """The stacks as loading puts them in."""
-        for neurons, symbols, name in zip(self.stacks, stacks, stack_names(self.tapes), strict=True):
+        for neurons, symbols, name in zip(self.stacks, stacks, self.stack_names, strict=True):
             if symbols and not neurons:
                 raise TmnnError(f"the network has no neuron for the stack `{name}`, so it must start empty")
         return [self.encoding.blank * self.pad + symbols for symbols in stacks]

@@ -51,6 +51,14 @@ def tapes_of(stacks: Stacks, blank: str) -> tuple[str, ...]:
     return tuple((left[::-1] + right).strip(blank) for left, right in halves(stacks))
 
 
+class Halt(NamedTuple):
+    """A net's run has ended, in this state and with this verdict, once this neuron is 1."""
+
+    neuron: int
+    state: str | None
+    verdict: Verdict
+
+
 class Stop(StrEnum):
     """Every way for a run to end. Users see it as a result's `verdict`, which equals the plain word."""
 

@@ -8,12 +8,11 @@ from typing import NamedTuple
 
 from tmnn.clip.decompiling.exploring import Fault, Table
 from tmnn.clip.decompiling.rules import Change, effects_of, on_tapes
-from tmnn.clip.interface import Halt
 from tmnn.diagnostics import Span, quoted, shorten
 from tmnn.machine.cases import ANY, Box, Read
 from tmnn.machine.language.words import write_reads, write_state
 from tmnn.machine.machine import AnyMachine, AnyRule, Pda, PdaRule
-from tmnn.model.tapes import is_left
+from tmnn.model.tapes import Halt, is_left
 from tmnn.show.rules import rule_sides
 
 

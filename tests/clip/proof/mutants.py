@@ -5,7 +5,8 @@ from fractions import Fraction
 
 from tmnn import TmnnError
 from tmnn.clip.encoding import expansion, whole_number
-from tmnn.clip.interface import Halt, Pace
+from tmnn.clip.network import Pace
+from tmnn.model.tapes import Halt
 
 TINY = Fraction(1, 2**40)
 

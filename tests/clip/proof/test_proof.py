@@ -10,7 +10,7 @@ from tests.clip.proof.mutants import TINY, with_neuron
 from tests.strategies import machines, pdas
 from tmnn.checking.explorer import rule_words
 from tmnn.checking.provable import Deadline
-from tmnn.clip.interface import Pace, Readout
+from tmnn.clip.network import Pace, Readout
 from tmnn.machine.translations import to_guessing
 
 TARGETS = ["realtime", "classic"]

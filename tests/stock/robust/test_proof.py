@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 
 import tmnn
 from tmnn.checking.provable import Deadline, Proved, UnprovedError
-from tmnn.clip.interface import Halt
+from tmnn.model.tapes import Halt
 from tmnn.stock.cells import GAIN, Weights
 from tmnn.stock.robust.bdds import FALSE, TRUE, Bdds, circuit_tick
 from tmnn.stock.robust.margin import BitCircuit

@@ -13,8 +13,7 @@ from fractions import Fraction
 
 from tmnn.clip.constructions.circuit import Linear, gate, sums, total
 from tmnn.clip.constructions.registers import Register, RuleNet, Shift, all_of
-from tmnn.clip.interface import Pace
-from tmnn.clip.network import ClipNet
+from tmnn.clip.network import ClipNet, Pace
 from tmnn.clip.ports import Memory, Module
 from tmnn.machine.machine import Pda
 

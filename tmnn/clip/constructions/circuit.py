@@ -11,11 +11,11 @@ from itertools import filterfalse
 from typing import Any, TypeVar
 
 from tmnn import limits
-from tmnn.clip.interface import Halt, Rational, Readout, feeding
-from tmnn.clip.network import ClipNet
+from tmnn.clip.encoding import Rational
+from tmnn.clip.network import ClipNet, Readout, feeding
 from tmnn.diagnostics import printable
 from tmnn.machine.machine import Pda
-from tmnn.model.tapes import unique_names
+from tmnn.model.tapes import Halt, unique_names
 
 K = TypeVar("K", bound=Hashable)
 

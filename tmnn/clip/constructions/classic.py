@@ -18,8 +18,7 @@ from itertools import product
 from tmnn import limits
 from tmnn.clip.constructions.circuit import ONE, ZERO, Circuit, Linear, gate, sums, total
 from tmnn.clip.encoding import BIT_ENCODING, Encoding
-from tmnn.clip.interface import Pace
-from tmnn.clip.network import ClipNet
+from tmnn.clip.network import ClipNet, Pace
 from tmnn.machine.automaton import POP, Effect
 from tmnn.machine.binary import binary_codes, to_binary
 from tmnn.machine.machine import Pda

@@ -25,7 +25,6 @@ from tmnn.clip.encoding import Encoding
 from tmnn.clip.network import ClipNet
 from tmnn.clip.ports import AdviceWeight, Lines
 from tmnn.model.advice import Advice, advice_stack
-from tmnn.model.tapes import stack_names
 
 _LEFT, _RIGHT = 0, 1
 # The core is loaded this many ticks after the last symbol of the input.
@@ -42,7 +41,7 @@ def with_advice(core: ClipNet, advice: Advice) -> ClipNet:
     # Nothing feeds these two, so they are 1 at tick 0 only. The advice is the weight from `source`.
     go = net.neuron("load.0", initial=1)
     source = net.neuron("advice", initial=1)
-    names = enumerate(stack_names(core.tapes))
+    names = enumerate(core.stack_names)
     loaded = {number: net.neuron(f"load.{name}") for number, name in names if core.stacks[number]}
     _start_core(net, core, go, loaded | {stack: loaded[stack] + weight * source})
 

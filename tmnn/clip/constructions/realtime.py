@@ -15,8 +15,7 @@ from functools import cache
 
 from tmnn.clip.constructions.circuit import Linear, gate, sums, total
 from tmnn.clip.constructions.registers import Register, RuleNet, Shift, SymbolSource, all_of
-from tmnn.clip.interface import Pace
-from tmnn.clip.network import ClipNet
+from tmnn.clip.network import ClipNet, Pace
 from tmnn.machine.cases import Box
 from tmnn.machine.machine import Pda
 from tmnn.machine.translations import RuleCase

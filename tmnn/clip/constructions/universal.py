@@ -32,15 +32,14 @@ from tmnn import limits
 from tmnn.clip.constructions.circuit import ONE, Circuit, Linear, gate, total
 from tmnn.clip.constructions.registers import one_hot
 from tmnn.clip.encoding import Encoding, whole_number
-from tmnn.clip.interface import Halt, Pace, ProgramCounter, Readout
-from tmnn.clip.network import ClipNet
+from tmnn.clip.network import ClipNet, Pace, ProgramCounter, Readout
 from tmnn.diagnostics import TmnnError, printable
 from tmnn.machine.automaton import Top
 from tmnn.machine.binary import binary_codes, bits_on, crosses
 from tmnn.machine.cases import ANY
 from tmnn.machine.machine import AnyMachine, Pda, PdaRule
 from tmnn.machine.translations import to_pda
-from tmnn.model.tapes import SIDES, Verdict
+from tmnn.model.tapes import SIDES, Halt, Verdict
 
 _BASE = 16
 

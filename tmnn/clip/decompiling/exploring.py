@@ -22,7 +22,6 @@ from itertools import chain, product
 from typing import NamedTuple
 
 from tmnn.clip.decompiling.pieces import Conditions, Piece, act_alike, followed_by, merged, on_bits, piece
-from tmnn.clip.interface import Halt
 from tmnn.clip.lifting.contents import Reads
 from tmnn.clip.lifting.forms import LiftingError
 from tmnn.clip.lifting.lifter import DecisionTree, Lifter
@@ -30,7 +29,7 @@ from tmnn.clip.lifting.patterns import Pattern
 from tmnn.kernel.transitions import BLANK, Numbering, Place, Rewrite, Transition
 from tmnn.machine.cases import Box, earlier_overlaps
 from tmnn.model.advice import Advice
-from tmnn.model.tapes import unique_names
+from tmnn.model.tapes import Halt, unique_names
 
 # A compiled net takes a few transitions for each tape in a step.
 _MOST_TRANSITIONS_IN_A_STEP = 200

@@ -8,11 +8,10 @@ from collections.abc import Iterator, Sequence
 from tmnn import limits
 from tmnn.clip.decompiling.exploring import Fault, FoundState, Table
 from tmnn.clip.decompiling.pieces import Piece, merged, piece
-from tmnn.clip.interface import Halt
 from tmnn.kernel.transitions import Numbering, Place, Rewrite, SymbolOrPlace
 from tmnn.model.advice import Advice, advice_stack
 from tmnn.model.dissection import Actions, Dissectable, Response
-from tmnn.model.tapes import UndecodableError
+from tmnn.model.tapes import Halt, UndecodableError
 
 
 def probed(net: Dissectable) -> Table:

@@ -16,13 +16,12 @@ from typing import NamedTuple
 
 from tmnn.clip.decompiling.exploring import Table
 from tmnn.clip.decompiling.pieces import Piece, act_alike, on_bits, piece
-from tmnn.clip.interface import Halt
 from tmnn.kernel.transitions import BLANK, Place, Rewrite, rewrites_of
 from tmnn.machine.automaton import KEEP, Effect, Top
 from tmnn.machine.cases import ANY, Box, Read, earlier_overlaps, first_match_boxes, pieces_by_rule
 from tmnn.machine.machine import BIT_EFFECTS, AnyMachine, Machine, Move, Pda, PdaRule, Rule
 from tmnn.model.model import Model
-from tmnn.model.tapes import halves, is_left, stack_names
+from tmnn.model.tapes import Halt, halves, is_left, stack_names
 
 # A head's move, by how much its left stack grows.
 _MOVES: dict[int, Move] = {-1: "L", 0: "S", 1: "R"}

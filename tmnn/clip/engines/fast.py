@@ -8,16 +8,15 @@ a tick in the middle of a transition, the literal engine goes on from there.
 from fractions import Fraction
 from functools import cache
 
-from tmnn.clip.encoding import lowest_terms
+from tmnn.clip.encoding import Activations, Rational, lowest_terms
 from tmnn.clip.engines.literal import Literal, literal_engine
-from tmnn.clip.interface import Activations, Halt, Rational
 from tmnn.clip.lifting.forms import FormVector, LiftingError
 from tmnn.clip.lifting.lifter import Lifter
 from tmnn.clip.lifting.patterns import SPELLED_OUT, Pattern
 from tmnn.kernel.table import EdgeTable
 from tmnn.kernel.transitions import BLANK, EMPTY, Decide, Place, Rewrite
 from tmnn.kernel.walk import Pause, Walk
-from tmnn.model.tapes import Stacks, UndecodableError
+from tmnn.model.tapes import Halt, Stacks, UndecodableError
 
 # The pace comes from a weight file, which could claim any number of ticks for a step.
 _MOST_TICKS_IN_A_CYCLE = 10**8

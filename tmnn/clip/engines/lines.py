@@ -18,12 +18,11 @@ from dataclasses import replace
 from fractions import Fraction
 from itertools import chain, pairwise
 
-from tmnn.clip.encoding import numerators
+from tmnn.clip.encoding import Activations, Rational, combine, numerators
 from tmnn.clip.engines.endings import most_output_ticks
 from tmnn.clip.engines.fast import Lifted
 from tmnn.clip.engines.literal import Literal
 from tmnn.clip.engines.wiring import Wiring
-from tmnn.clip.interface import Activations, Rational, combine
 from tmnn.clip.lifting.lifter import Lifter
 from tmnn.clip.lifting.patterns import Pattern
 from tmnn.clip.network import ClipNet

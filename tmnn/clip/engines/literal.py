@@ -7,8 +7,8 @@ the depth of the stacks. `Wiring` has a plan for each tick, which leaves only a 
 from fractions import Fraction
 from math import gcd
 
+from tmnn.clip.encoding import Activations, Rational, combine
 from tmnn.clip.engines.wiring import Plan, Wiring
-from tmnn.clip.interface import Activations, Rational, combine
 from tmnn.clip.ports import Memory
 from tmnn.model.tapes import Stacks
 

@@ -11,17 +11,16 @@ from itertools import count
 from math import inf
 from typing import TYPE_CHECKING, NamedTuple
 
-from tmnn.clip.encoding import ZERO_DIGIT, expansion, lowest_terms
+from tmnn.clip.encoding import ZERO_DIGIT, Activations, expansion, lowest_terms
 from tmnn.clip.engines import ENGINES
 from tmnn.clip.engines.endings import read_result
 from tmnn.clip.engines.literal import Literal, literal_engine
 from tmnn.clip.engines.wiring import Wiring
-from tmnn.clip.interface import Activations, Halt
 from tmnn.clip.network import ClipNet
 from tmnn.clip.ports import FinalState
 from tmnn.diagnostics import TmnnError, quoted
 from tmnn.model.runs import Run, Runnable, SearchResult, Step
-from tmnn.model.tapes import Configuration, Progress, Result, Stacks, Stop, Verdict
+from tmnn.model.tapes import Configuration, Halt, Progress, Result, Stacks, Stop, Verdict
 
 if TYPE_CHECKING:
     from tmnn.clip.engines.fast import Fast, Lifted

@@ -6,7 +6,6 @@ pattern and the stacks' contents, which together fix every activation, so nothin
 
 from functools import partial
 
-from tmnn.clip.interface import Halt
 from tmnn.clip.lifting.forms import LiftingError
 from tmnn.clip.lifting.lifter import Fork, Lifter
 from tmnn.clip.lifting.patterns import Pattern
@@ -14,7 +13,7 @@ from tmnn.kernel.controls import Controls, NotSearchableError, PathEnd, Peek
 from tmnn.kernel.search import search
 from tmnn.kernel.transitions import BLANK, EMPTY, Transition
 from tmnn.model.runs import SearchResult
-from tmnn.model.tapes import Progress, Stacks, Stop
+from tmnn.model.tapes import Halt, Progress, Stacks, Stop
 
 # A pattern, and how many ticks into a step it is. With no pattern, the network has only been loaded.
 _Moment = tuple[Pattern | None, int]

@@ -12,8 +12,9 @@ from operator import attrgetter
 from typing import TypeVar
 
 from tmnn import limits
-from tmnn.clip.interface import Halt, Rational
+from tmnn.clip.encoding import Rational
 from tmnn.clip.network import ClipNet
+from tmnn.model.tapes import Halt
 
 N = TypeVar("N", int, Rational)
 K = TypeVar("K")

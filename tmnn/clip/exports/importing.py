@@ -16,8 +16,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from tmnn import limits
+from tmnn.clip.encoding import Rational
 from tmnn.clip.floats.terms import Array
-from tmnn.clip.interface import Rational
 from tmnn.clip.network import ClipNet
 from tmnn.clip.weight_file import read_interface, require_known_format
 from tmnn.diagnostics import Diagnostic, TmnnError, counted

@@ -8,11 +8,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from tmnn.clip.encoding import Activations
 from tmnn.clip.engines.run import NetRun, Simulator
 from tmnn.clip.floats.exactness import safe_depth
 from tmnn.clip.floats.runs import FloatSimulator, Start, batch_of, pairwise_product
 from tmnn.clip.floats.terms import Terms, to_activations
-from tmnn.clip.interface import Activations
 from tmnn.clip.network import ClipNet
 from tmnn.diagnostics import TmnnError
 from tmnn.model.tapes import Progress, Stacks, Stop, UndecodableError

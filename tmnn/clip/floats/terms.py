@@ -12,9 +12,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from tmnn.clip.encoding import trailing_zeros
+from tmnn.clip.encoding import Activations, Rational, trailing_zeros
 from tmnn.clip.floats import DTYPES
-from tmnn.clip.interface import Activations, Rational
 from tmnn.clip.network import ClipNet
 from tmnn.clip.ports import Lines
 from tmnn.diagnostics import TmnnError, quoted

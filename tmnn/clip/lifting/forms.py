@@ -25,8 +25,8 @@ from functools import cache
 from math import ceil, floor
 from typing import NamedTuple
 
+from tmnn.clip.encoding import Rational
 from tmnn.clip.engines.wiring import Wiring
-from tmnn.clip.interface import Rational
 from tmnn.diagnostics import quoted
 from tmnn.kernel.transitions import BLANK, EMPTY, Place
 

@@ -24,12 +24,12 @@ from itertools import chain
 from math import lcm
 
 from tmnn.clip.engines.wiring import Wiring
-from tmnn.clip.interface import Halt
 from tmnn.clip.lifting.contents import Reads, codec_for
 from tmnn.clip.lifting.forms import FIXED, ZERO, Domain, FormTicker, FormVector, LiftingError, SplitError
 from tmnn.clip.lifting.patterns import SPELLED_OUT, PartialStep, Pattern, Patterns
 from tmnn.clip.ports import Memory
 from tmnn.kernel.transitions import BLANK, EMPTY, Look, Place, Transition
+from tmnn.model.tapes import Halt
 
 # A transition may push this many symbols on a stack.
 _MOST_PUSHES = 4

@@ -21,8 +21,7 @@ from functools import cache, reduce
 from operator import or_
 from typing import Literal, NamedTuple
 
-from tmnn.clip.encoding import Encoding
-from tmnn.clip.interface import Rational
+from tmnn.clip.encoding import Encoding, Rational
 
 # How many further symbols `clip` looks at, to learn on which side of 0 or 1 a value lies.
 _DEEPEST_LOOK = 6

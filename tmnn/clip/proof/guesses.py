@@ -8,7 +8,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from fractions import Fraction
 from functools import cache
 
-from tmnn.clip.interface import Rational
+from tmnn.clip.encoding import Rational
 from tmnn.clip.network import ClipNet
 from tmnn.clip.proof.cases import NewSlots
 from tmnn.clip.proof.functions import Algebra, Function

@@ -26,7 +26,6 @@ from collections.abc import Callable, Iterator, Mapping
 from typing import NamedTuple
 
 from tmnn.clip.engines.wiring import Wiring
-from tmnn.clip.interface import Halt
 from tmnn.clip.proof.cases import Case, Cases, LinesCase, MismatchError, NewSlot
 from tmnn.clip.proof.functions import Algebra, Function, UnsettledError
 from tmnn.clip.proof.guesses import Guesser, guess_counters
@@ -36,7 +35,7 @@ from tmnn.clip.proof.symbolic import Items, SymbolicMachine, SymbolicNet, Vector
 from tmnn.diagnostics import quoted
 from tmnn.machine.machine import AnyMachine
 from tmnn.model.advice import advice_stack
-from tmnn.model.tapes import is_left, stack_names
+from tmnn.model.tapes import Halt, is_left
 
 MOST_TICKS_IN_A_STEP = 20_000
 # A compiled network has fewer cases than neurons. One that counts, or leaks, has no end of them.
@@ -268,7 +267,7 @@ class Induction:
             if self._net.bits:  # Where a rule has found a stack empty, the ticks have made its value 0.
                 value, wanted = (self._algebra.within(each, reached.now) for each in (value, wanted))
             wrong = self._tapes.mismatch(value, wanted, stack)
-            name = stack_names(self._net.tapes)[stack]
+            name = self._net.stack_names[stack]
             self._cases.require_never(wrong, reached.now, f"the stack `{name}` is wrong")
             slots[body_slot(stack)] = NewSlot(value, self._tapes.index_of(items[0]), may_be_empty=True)
         return slots

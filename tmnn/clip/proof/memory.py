@@ -23,13 +23,12 @@ from functools import cache
 from math import lcm
 from typing import NamedTuple
 
-from tmnn.clip.interface import Rational
+from tmnn.clip.encoding import Rational
 from tmnn.clip.network import ClipNet
 from tmnn.clip.proof.cases import Cases, NewSlot
 from tmnn.clip.proof.functions import Algebra, Function, Named, UnsettledError
 from tmnn.clip.proof.symbolic import PLACEHOLDERS, Items, Placeholder, Vector, body_slot
 from tmnn.diagnostics import quoted
-from tmnn.model.tapes import stack_names
 
 # Float32 holds every whole number up to this one.
 _WHOLE_NUMBERS = 2**24
@@ -54,7 +53,7 @@ class Chunks:
         assert net.memory
         algebra, tapes = cases.algebra, cases.tapes
         self._stack, self._algebra, self._tapes, self._cases = stack, algebra, tapes, cases
-        self._name = stack_names(net.tapes)[stack]
+        self._name = net.stack_names[stack]
         self.size = size = net.memory.chunk
         self.push, self.pop = net.memory.modules[stack]
         counts = range(1, size + 1)

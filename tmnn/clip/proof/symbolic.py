@@ -16,9 +16,9 @@ from fractions import Fraction
 from functools import cache
 from typing import Any, NamedTuple
 
-from tmnn.clip.encoding import Encoding
+from tmnn.clip.encoding import Encoding, Rational, combine
 from tmnn.clip.engines.wiring import Wiring
-from tmnn.clip.interface import Rational, combine, feeding
+from tmnn.clip.network import feeding
 from tmnn.clip.proof.functions import Algebra, Function, Named
 from tmnn.machine.automaton import Automaton, BaseRule
 from tmnn.model.tapes import UndecodableError

@@ -12,9 +12,9 @@ from string import Template
 from typing import Any
 
 from tmnn.clip.constructions.universal import SIGNALS, Op
-from tmnn.clip.encoding import Encoding
-from tmnn.clip.interface import Rational, Readout
+from tmnn.clip.encoding import Encoding, Rational
 from tmnn.clip.model import Network
+from tmnn.clip.network import Readout
 from tmnn.clip.ports import Lines, Memory
 from tmnn.clip.roles import Role, grouped
 from tmnn.diagnostics import counted, printable
@@ -23,7 +23,7 @@ from tmnn.machine.machine import AnyMachine, Pda
 from tmnn.machine.translations import to_guessing
 from tmnn.model.advice import advice_stack
 from tmnn.model.runs import SearchResult
-from tmnn.model.tapes import Stacks, stack_names
+from tmnn.model.tapes import Stacks
 from tmnn.model.text import exact
 from tmnn.show.page.labels import source_labels
 
@@ -68,7 +68,7 @@ def assemble_page(
     The `source`, if there is one, only supplies labels, and says whether the net is a pushdown automaton's. A
     word that is typed in the page gets its `head` there.
     """
-    given_names = to_guessing(source).stacks if source else stack_names(net.tapes)
+    given_names = to_guessing(source).stacks if source else net.stack_names
     names = [name and printable(name) for name in given_names]
     labels, diagram = source_labels(source, drawn=net.tells_states) if source else (None, "")
     own_stacks = source.own_stacks if isinstance(source, Pda) else None

@@ -13,8 +13,7 @@ from dataclasses import dataclass, field
 from itertools import pairwise
 from typing import NamedTuple
 
-from tmnn.clip.encoding import lowest_terms
-from tmnn.clip.interface import Activations, Rational
+from tmnn.clip.encoding import Activations, Rational, lowest_terms
 from tmnn.clip.network import ClipNet
 from tmnn.diagnostics import counted
 from tmnn.model.text import short, typeset

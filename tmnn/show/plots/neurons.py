@@ -13,7 +13,7 @@ from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
-from tmnn.clip.interface import Rational
+from tmnn.clip.encoding import Rational
 from tmnn.clip.network import ClipNet
 from tmnn.clip.roles import grouped
 from tmnn.diagnostics import TmnnError, counted

@@ -7,11 +7,11 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
+from tmnn.clip.encoding import Activations
 from tmnn.clip.floats import DTYPES
 from tmnn.clip.floats.exactness import ANY_DEPTH, safe_depth
 from tmnn.clip.floats.precision import rounded_ticks
 from tmnn.clip.floats.terms import Terms
-from tmnn.clip.interface import Activations
 from tmnn.diagnostics import counted
 from tmnn.show.plots.sampling import PlottedRun
 from tmnn.show.plots.style import BLUE, FAINT, GREY, INK, ORANGE, PAPER, Sheet, integer_ticks

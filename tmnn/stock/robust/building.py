@@ -27,11 +27,10 @@ import numpy as np
 
 from tmnn import limits
 from tmnn.clip.constructions.circuit import ZERO, Circuit, Linear, sums, total
-from tmnn.clip.interface import Halt
 from tmnn.machine.cases import Box, pieces_by_rule
 from tmnn.machine.machine import AnyMachine, Machine, Move, Pda, Rule
 from tmnn.machine.translations import Action, action_on
-from tmnn.model.tapes import stack_names
+from tmnn.model.tapes import Halt, stack_names
 from tmnn.stock.cells import CELLS, GAIN, Weights, require_room
 from tmnn.stock.robust.layout import BLANK, FRESH, NO_NEURON, BitLayout, Memory, code_bits
 from tmnn.stock.robust.margin import analyse, covers_rounding

@@ -11,11 +11,10 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from tmnn.clip.interface import Halt
 from tmnn.diagnostics import TmnnError, counted
 from tmnn.model.archives import ModelFile
 from tmnn.model.json_values import Meta
-from tmnn.model.tapes import Stacks, load_stacks, nfc
+from tmnn.model.tapes import Halt, Stacks, load_stacks, nfc
 from tmnn.stock.cells import PARAMETERS, Bits, Cell, Indices, Reals, Weights, require_room
 
 # A ring for each tape of a Turing machine; a row of cells for each stack of a PDA; or no cells at all.
@@ -81,6 +80,10 @@ class BitLayout:
     def endings(self) -> list[int]:
         """The neurons that end a run."""
         return [halt.neuron for halt in self.halts] + ([] if self.full is None else [self.full])
+
+    def halts_on(self, bits: Bits) -> list[Halt]:
+        """The halts whose neurons are on in these bits."""
+        return [halt for halt in self.halts if bits[halt.neuron]]
 
     def codes(self, word: str) -> Indices:
         """The code of each symbol of a word."""

@@ -15,14 +15,13 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from tmnn import limits
-from tmnn.clip.interface import Halt
 from tmnn.clip.roles import Role
 from tmnn.diagnostics import TmnnError, counted, needs_extra
 from tmnn.model.archives import ModelFile, pack_checkpoint, read_alphabet
 from tmnn.model.dissection import Dissectable, Probe, Watched
 from tmnn.model.files import StrPath, write_file
 from tmnn.model.json_values import Meta
-from tmnn.model.tapes import Progress, Result, Stacks, whole
+from tmnn.model.tapes import Halt, Progress, Result, Stacks, whole
 from tmnn.model.tensor_files import write_tensors
 from tmnn.stock.cells import CELLS, PARAMETERS, Bits, Indices, Reals, Weights
 from tmnn.stock.robust import truth

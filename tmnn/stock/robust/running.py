@@ -17,7 +17,6 @@ from itertools import chain, islice, repeat
 
 import numpy as np
 
-from tmnn.clip.interface import Halt
 from tmnn.diagnostics import counted
 from tmnn.kernel import kernel_name
 from tmnn.model.lowering import Lowering, StepCounter
@@ -77,7 +76,7 @@ class BitReader:
                 break
             bits = ticks[row].copy()
             inner_state = next((state for state, neuron in self._inner if bits[neuron]), None)
-            if self._counter.steps == max_steps and not (ends[row] and self._halts(bits)):
+            if self._counter.steps == max_steps and not (ends[row] and self._layout.halts_on(bits)):
                 # Inner states may still lead to a halt without completing another step.
                 self.tick = self._step_tick
                 self._at_limit = self._at_limit or self.result()
@@ -86,7 +85,7 @@ class BitReader:
                     return
             if ends[row]:
                 self._at_end, self.tick = bits, first + row
-                self.ending = Stop.HALT if self._halts(bits) else Stop.MEMORY
+                self.ending = Stop.HALT if self._layout.halts_on(bits) else Stop.MEMORY
                 return
             self._counter.arrive(inner_state)
             self._at_step, self._step_tick = bits, first + row
@@ -97,12 +96,8 @@ class BitReader:
         self.tick = min(first - 1 + len(ticks), self._deadline)
         self.ending = Stop.UNDECODABLE if self.tick == self._deadline else None
 
-    def _halts(self, bits: Bits) -> list[Halt]:
-        """The halts whose neurons are on in these bits."""
-        return [halt for halt in self._layout.halts if bits[halt.neuron]]
-
     def verdict(self) -> Verdict:
-        return self._halts(self._at_end)[0].verdict
+        return self._layout.halts_on(self._at_end)[0].verdict
 
     def configuration(self) -> Configuration:
         """The state and the stacks as the last step began."""
@@ -112,7 +107,7 @@ class BitReader:
         states = [state for state, neuron in layout.states.items() if self._at_step[neuron]]
         if len(states) != 1:
             raise UndecodableError(f"{len(states)} state neurons are on")
-        if self.ending == Stop.HALT and [halt.state for halt in self._halts(self._at_end)] != states:
+        if self.ending == Stop.HALT and [halt.state for halt in layout.halts_on(self._at_end)] != states:
             raise UndecodableError("the halt neuron of another state is on")
         registers = layout.held(self._at_step).tolist()
         if layout.memory == "stream":

@@ -168,7 +168,7 @@ def _response(layout: BitLayout, on: Bits, actions: Iterable[tuple[str, int, int
     It is a verdict if a halt neuron is on, and else each register's move, write and push, with the next
     state.
     """
-    if halts := [halt for halt in layout.halts if on[halt.neuron]]:
+    if halts := layout.halts_on(on):
         return halts[0].verdict
     states = [state for state, neuron in layout.states.items() if on[neuron]]
     if not on[layout.step] or len(states) != 1:
