@@ -33,8 +33,9 @@ from tmnn.clip.network import ClipNet
 from tmnn.diagnostics import TmnnError
 from tmnn.model.torch_modules import like, narrower_product
 
-# A stretch has so many ticks, and in a large batch at most about so many activations.
-_FEWEST_TICKS, _MOST_TICKS, _MOST_ACTIVATIONS = 8, 128, 2**20
+# A stretch has so many ticks, and in a large batch at most about so many activations. On a CPU they should
+# stay in its cache, whereas a GPU has to wait at the end of each stretch.
+_FEWEST_TICKS, _MOST_TICKS, _MOST_ON_A_CPU, _MOST_ON_A_GPU = 8, 128, 2**19, 2**21
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
 # Given the activations, the tick and the rows, it gives the activations to go on with.
@@ -157,8 +158,8 @@ class Call:
         x, store, memory = self.batch.x, self.batch.store, self.net.memory
         if store and memory:
             limits.TAPE_CELLS.enforce(int(store.top.max()) * memory.chunk)
-        most = 1 if self._hook else min(_MOST_TICKS, _MOST_ACTIVATIONS // (len(x) * x.shape[1]))
-        return max(1, min(most, max(_FEWEST_TICKS, self.batch.now)))
+        fitting = (_MOST_ON_A_CPU if self.matrix.is_cpu else _MOST_ON_A_GPU) // (len(x) * x.shape[1])
+        return 1 if self._hook else max(1, min(fitting, _MOST_TICKS, max(_FEWEST_TICKS, self.batch.now)))
 
     def _examine(self, states: Tensor) -> None:
         """Find the runs that end or become inexact in these states, which are [ticks, sources, runs].
