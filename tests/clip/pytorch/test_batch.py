@@ -166,3 +166,9 @@ def test_further_tapes_can_be_filled():
 def test_a_tape_that_is_not_the_callers_to_fill_is_refused(name, options, message):
     with pytest.raises(tmnn.TmnnError, match=message):
         tmnn.to_torch(compiled(name, **options)).run([""], tapes={2: [""]})
+
+
+def test_output_lines_that_are_done_at_the_halt_give_no_exact_word():
+    net = tmnn.compile(tmnn.load_machine("increment"), io="lines").with_bias("out.end", 1)
+    assert tmnn.run(net, "11").verdict == "undecodable"
+    assert not tmnn.to_torch(net).run(["11"])[0].exact

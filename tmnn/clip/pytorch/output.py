@@ -44,8 +44,8 @@ class Output:
         self._steps, self._ticks = np.where(self._between_steps, -1, endings.steps()), endings.ticks.copy()
         for row in np.flatnonzero(ends == End.GIVEN_UP).tolist():
             self._doubts[row] += f"; it was given up {endings.patience[row]:,} ticks later: raise `patience`"
-        self._line_words = {row: self._read_lines(row, heard) for row, heard in call.heard.items()}
         self.activations, plain = call.last, _as_float64(call.last)
+        self._line_words = {row: self._read_lines(row, plain[row], each) for row, each in call.heard.items()}
         self._stacks = [_Stack(call, plain, stack, each) for stack, each in enumerate(codes)]
         for row in np.flatnonzero(np.any([stack.is_unclear for stack in self._stacks], 0)).tolist():
             self._doubts.setdefault(row, "the tapes lie between symbols, and were read to the nearest")
@@ -115,12 +115,12 @@ class Output:
             results.append(result.doubted(doubt))
         return results
 
-    def _read_lines(self, row: int, heard: Array) -> str:
+    def _read_lines(self, row: int, at_halt: Array, heard: Array) -> str:
         """The word on a row's output lines. The ticks that it took are added to the row's count.
 
         `heard` is [ticks, lines], with the lines done, valid, and then one for each symbol. A line counts as
         on from a half up. The row is marked as not exact unless the lines are clean 0s and 1s that name one
-        symbol at a time.
+        symbol at a time, and `done` comes on only after the halt.
         """
         assert self._net.lines
         symbols, is_done = list(self._net.lines.data.values()), heard[-1, 0] >= 0.5
@@ -129,7 +129,8 @@ class Output:
         valid, data = heard[: len(heard) - is_done, 1], heard[: len(heard) - is_done, 2:]
         spoken = data[valid >= 0.5]
         are_bits = np.isin([*valid, *spoken.flat], (0, 1)).all()
-        if heard[-1, 0] != 1 or not are_bits or (spoken.sum(1) != 1).any():
+        ends_clearly = heard[-1, 0] == 1 and at_halt[self._net.lines.done] != 1
+        if not (ends_clearly and are_bits) or (spoken.sum(1) != 1).any():
             self._doubts.setdefault(row, "the output lines carry no clear word")
         return "".join(map(symbols.__getitem__, spoken.argmax(1))) if symbols else ""
 
