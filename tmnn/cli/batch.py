@@ -4,15 +4,16 @@ import operator
 import os
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from functools import partial
+from functools import partial, wraps
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import click
 
+from tmnn.cli import arguments
 from tmnn.cli.opening import print_warnings
 from tmnn.cli.process import as_error
-from tmnn.cli.terminal import Exit, counting
+from tmnn.cli.terminal import Exit, counting, say, say_json
 from tmnn.diagnostics import Diagnostic, TmnnError, counted, one_of, shorten
 from tmnn.machine.detection import BY_ENDING
 from tmnn.model.files import write_file
@@ -20,6 +21,8 @@ from tmnn.model.folders import is_exported_folder
 from tmnn.show.batch import Row, junit
 
 S = TypeVar("S")
+# Gives the row for a file's name and what was read from it.
+Judge = Callable[[str, S], Row]
 
 MACHINE_ENDINGS = (*BY_ENDING, ".txt")
 _LONGEST_LIST = 10_000
@@ -58,37 +61,85 @@ def machine_files(names: Sequence[str], endings: Sequence[str] = MACHINE_ENDINGS
     return list(dict.fromkeys(files))
 
 
-def each_row(
-    files: Sequence[str],
-    read: Callable[[str], S],
-    judge: Callable[[str, S], Row],
-    show: Callable[[Row], None],
-    jobs: int | None,
-    cluster: str | None,
-) -> list[Row]:
-    """Show a row for each file, in order, as the results come in.
+class Batch(NamedTuple):
+    """Where the files are judged, and where their rows go. `style` is "text", "csv" or "json"."""
 
-    A file is read here, with whatever it imports, and judged by a worker, which may have no such file.
-    """
-    # A single check needs no workers, and so is spared these imports.
-    from tmnn.cli.workers import worker_pool
+    jobs: int | None
+    cluster: str | None
+    junit: str | None
+    style: str
 
-    def task(file: str) -> Callable[[], Row]:
-        """What a worker is to call. For a file that cannot be read, that gives the row of its error."""
+    @contextmanager
+    def reported(self, command: str, name: str, *sources: str | None) -> Iterator[list[Row]]:
+        """A list for the command's rows, which are written as JUnit XML. A failure is one row, for `name`.
+
+        The XML may replace neither that file nor the other `sources`.
+        """
+        if self.junit is not None:
+            arguments.check_output(self.junit, [".xml"], name, *sources)
+        rows: list[Row] = []
         try:
-            if _is_folder_of_files(file):
-                raise TmnnError(f"{file} holds no machines")
-            return partial(judge, file, read(file))
+            yield rows
         except Exception as error:
-            return partial(error_row, file, as_error(error))
+            rows = [_error_row(name, as_error(error))]
+            raise
+        finally:
+            if self.junit is not None and rows:
+                write_file(self.junit, junit(rows, command))
 
-    rows = []
-    with worker_pool(jobs, cluster, len(files)) as in_order, counting("machine") as count:
-        for file, row in zip(files, in_order(operator.call, map(task, files)), strict=True):
-            rows.append(error_row(file, row) if isinstance(row, TmnnError) else row)
-            show(rows[-1])
-            count(len(rows))
-    return rows
+    def begin_table(self, files: Sequence[str], heading: Callable[[int], str]) -> int:
+        """Print the heading if there is to be a table, and give the width of its column for these names."""
+        width = min(max(map(len, ["machine", *files])), 60)
+        if self.style == "text":
+            say(heading(width))
+        return width
+
+    def say_row(self, row: Row, line: str, **further: object) -> None:
+        """Print the row as this line of the table, or as JSON with any `further` fields. CSV comes later."""
+        if self.style == "json":
+            say_json({"path": row.path, **row.fields, **further})
+        elif self.style == "text":
+            say(line)
+
+    def each_row(
+        self, files: Sequence[str], read: Callable[[str], S], judge: Judge[S], show: Callable[[Row], None]
+    ) -> list[Row]:
+        """Show a row for each file, in order, as the results come in.
+
+        A file is read here, with whatever it imports, and judged by a worker, which may have no such file.
+        """
+        # A single check needs no workers, and so is spared these imports.
+        from tmnn.cli.workers import worker_pool
+
+        def task(file: str) -> Callable[[], Row]:
+            """What a worker is to call. For a file that cannot be read, that gives the row of its error."""
+            try:
+                if _is_folder_of_files(file):
+                    raise TmnnError(f"{file} holds no machines")
+                return partial(judge, file, read(file))
+            except Exception as error:
+                return partial(_error_row, file, as_error(error))
+
+        rows = []
+        with worker_pool(self.jobs, self.cluster, len(files)) as in_order, counting("machine") as count:
+            for file, row in zip(files, in_order(operator.call, map(task, files)), strict=True):
+                rows.append(_error_row(file, row) if isinstance(row, TmnnError) else row)
+                show(rows[-1])
+                count(len(rows))
+        return rows
+
+
+def batch_options(command: Callable[..., int]) -> Callable[..., int]:
+    """Add --jobs, --cluster and --junit. The command gets them, and its --json and any --csv, as `batch`."""
+
+    @arguments.workers_options
+    @click.option("--junit", metavar="FILE", help="Also write the results as JUnit XML.")
+    @wraps(command)
+    def with_batch(jobs: int | None, cluster: str | None, junit: str | None, **others: Any) -> int:
+        style = arguments.style(others.pop("as_csv", False), others.pop("as_json"))
+        return command(batch=Batch(jobs, cluster, junit, style), **others)
+
+    return with_batch
 
 
 def _is_folder_of_files(name: str) -> bool:
@@ -96,26 +147,7 @@ def _is_folder_of_files(name: str) -> bool:
     return os.path.isdir(name) and not is_exported_folder(name)  # noqa: PTH112 (this never raises)
 
 
-@contextmanager
-def reported(junit_path: str | None, command: str, name: str) -> Iterator[list[Row]]:
-    """A list for the command's rows, which are written as JUnit XML. A failure is one row, for `name`."""
-    rows: list[Row] = []
-    try:
-        yield rows
-    except Exception as error:
-        rows = [error_row(name, as_error(error))]
-        raise
-    finally:
-        if junit_path is not None and rows:
-            write_file(junit_path, junit(rows, command))
-
-
-def path_width(files: Sequence[str]) -> int:
-    """How wide a table's column for these files' names should be."""
-    return min(max(map(len, ["machine", *files])), 60)
-
-
-def error_row(file: str, error: TmnnError) -> Row:
+def _error_row(file: str, error: TmnnError) -> Row:
     """The row for a file that could not be read or judged. It took 0 seconds."""
     fields: dict[str, object] = {"result": "error", "error": error.summary}
     return Row(file, "error", Exit.BAD_INPUT, 0, error.summary, str(error).splitlines(), fields)

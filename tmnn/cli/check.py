@@ -2,17 +2,16 @@
 
 import shlex
 import time
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import click
 
 from tmnn.api.checking import TIMEOUT, check
 from tmnn.api.targets import AnyMachine, Build
 from tmnn.cli import arguments
-from tmnn.cli.batch import each_row, machine_files, path_width, reported
+from tmnn.cli.batch import Batch, batch_options, machine_files
 from tmnn.cli.opening import open_source, print_warnings, read_machine, read_net
-from tmnn.cli.terminal import Exit, note, say, say_json, say_lines
+from tmnn.cli.terminal import Exit, note, say_json, say_lines
 from tmnn.diagnostics import Diagnostic, TmnnError
 from tmnn.model.model import Model
 from tmnn.show.batch import Row, table_heading, table_line, totals
@@ -27,8 +26,7 @@ _NOT_A_MARK = (
 _ONE_OR_ALL = "give a MACHINE and then at most one NET, or add --all for several machines"
 
 
-@dataclass(frozen=True)
-class _Checker:
+class _Checker(NamedTuple):
     """`options` are the keywords of `tmnn.check`, and `flags` the words that repeat how files were read."""
 
     options: dict[str, Any]
@@ -36,7 +34,7 @@ class _Checker:
     require_proof: bool
     flags: list[str]
 
-    def __call__(self, name: str, machine: AnyMachine, net: Model | None = None, *file: str) -> Row:
+    def row(self, name: str, machine: AnyMachine, net: Model | None = None, *file: str) -> Row:
         """Check a machine against a net, or against its own compiled net, and give the result as a row.
 
         `name` and `file` are what the command line called the machine and the net.
@@ -83,22 +81,10 @@ class _Checker:
 @click.option("--input", metavar="WORD", help="Run this input, and nothing else.")
 @click.option("--only", metavar="PATTERN", help="Only inputs that match this regular expression count.")
 @click.option("--all", "many", is_flag=True, help="Take every argument as a machine or a folder of them.")
-@arguments.workers_options
-@click.option("--junit", "junit_path", metavar="FILE", help="Also write the results as JUnit XML.")
+@batch_options
 @arguments.snap_option
 @arguments.json_option
-def command(
-    names: tuple[str, ...],
-    build: Build,
-    no_proof: bool,
-    require_proof: bool,
-    many: bool,
-    jobs: int | None,
-    cluster: str | None,
-    junit_path: str | None,
-    as_json: bool,
-    **options: Any,
-) -> int:
+def command(names: tuple[str, ...], build: Build, many: bool, batch: Batch, **options: Any) -> int:
     """Prove that a net does what a machine does.
 
     First come the machine's `test` lines, then machine, PDA and net in lockstep on many inputs, then the
@@ -106,6 +92,7 @@ def command(
     compared by its answer to each word.
     """
     names = tuple(arguments.expanded(names))
+    no_proof, require_proof = options.pop("no_proof"), options.pop("require_proof")
     if no_proof:
         arguments.refuse("--require-proof --timeout", "to --no-proof")
     if options["input"] is not None:
@@ -116,15 +103,13 @@ def command(
         arguments.refuse("--jobs --cluster", "without --all")
         if len(names) > 2:
             raise click.UsageError(_ONE_OR_ALL)
-    if junit_path is not None:
-        arguments.check_output(junit_path, [".xml"], *names)
     arguments.only_one_stdin(*names)
     checker = _Checker({**options, "proof": not no_proof}, build, require_proof, _flags_to_repeat(build))
-    with reported(junit_path, "check", names[0]) as rows:
+    with batch.reported("check", *names) as rows:
         if many:
-            rows += _check_all(machine_files(names), checker, jobs, cluster, as_json)
+            rows += _check_all(machine_files(names), checker, batch)
         else:
-            rows.append(_check_one(names, checker, as_json))
+            rows.append(_check_one(names, checker, as_json=batch.style == "json"))
     return max(row.code for row in rows)
 
 
@@ -136,21 +121,14 @@ def _flags_to_repeat(build: Build) -> list[str]:
     return [f"{word}" for flag in flags for word in flag if word is not True]
 
 
-def _check_all(
-    files: list[str], checker: _Checker, jobs: int | None, cluster: str | None, as_json: bool
-) -> list[Row]:
+def _check_all(files: list[str], checker: _Checker, batch: Batch) -> list[Row]:
     """Check each file's machine in a worker, printing a row for each and then the totals."""
-    width = path_width(files)
+    width = batch.begin_table(files, table_heading)
 
     def show(row: Row) -> None:
-        if as_json:
-            say_json({"path": row.path, **row.fields, "seconds": round(row.seconds, 3)})
-        else:
-            say(table_line(row, width))
+        batch.say_row(row, table_line(row, width), seconds=round(row.seconds, 3))
 
-    if not as_json:
-        say(table_heading(width))
-    rows = each_row(files, lambda file: read_machine(open_source(file)), checker, show, jobs, cluster)
+    rows = batch.each_row(files, lambda file: read_machine(open_source(file)), checker.row, show)
     note(totals(rows))
     return rows
 
@@ -163,7 +141,7 @@ def _check_one(names: tuple[str, ...], checker: _Checker, as_json: bool) -> Row:
         raise TmnnError(f"{problem} weight file", _ONE_OR_ALL)
     machine = read_machine(first)
     net = read_net(others[0], checker.build) if others else None
-    row = checker(names[0], machine, net, *names[1:])
+    row = checker.row(names[0], machine, net, *names[1:])
     if as_json:
         say_json(row.fields)
     else:

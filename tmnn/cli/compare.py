@@ -5,7 +5,7 @@ import re
 import sys
 import time
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -19,8 +19,8 @@ from tmnn.api.targets import Build, Subject
 from tmnn.checking.comparing.defaults import INCLUDED
 from tmnn.checking.comparing.judging import By, Comparison
 from tmnn.cli import arguments, opening
-from tmnn.cli.batch import MACHINE_ENDINGS, each_row, machine_files, path_width, reported
-from tmnn.cli.terminal import Exit, is_terminal, note, say, say_json, say_lines, warn
+from tmnn.cli.batch import MACHINE_ENDINGS, Batch, batch_options, machine_files
+from tmnn.cli.terminal import Exit, is_terminal, note, say_lines, warn
 from tmnn.diagnostics import TmnnError, one_of, quoted
 from tmnn.machine.language.tm import read_tests
 from tmnn.model.files import decode, os_errors_as, read_file, write_file
@@ -55,24 +55,13 @@ _LONGEST_PAGE_NAME, _STEPS_ON_A_PAGE = 60, 300
 @arguments.count_option(
     "--max-steps", "A machine that takes more steps differs. Default: it is undecided after 1,000,000."
 )
-@arguments.workers_options
-@click.option("--junit", "junit_path", metavar="FILE", help="Also write the results as JUnit XML.")
+@batch_options
 @click.option("--feedback", "folder", metavar="FOLDER", help="Also write a web page for each submission.")
 @arguments.reading_options
 @arguments.csv_option
 @arguments.json_option
 def command(
-    reference: str,
-    others: tuple[str, ...],
-    tests: str | None,
-    accept: str | None,
-    jobs: int | None,
-    cluster: str | None,
-    junit_path: str | None,
-    folder: str | None,
-    as_csv: bool,
-    as_json: bool,
-    **options: Any,
+    reference: str, others: Sequence[str], tests: str | None, folder: str | None, batch: Batch, **options: Any
 ) -> int:
     """Compare what machines do with what a reference does.
 
@@ -80,36 +69,29 @@ def command(
     `agreed` if a search found no difference, `differs` with an input that shows it, `undecided` if
     that depends on a guess or on a limit of tmnn's, or `error`.
     """
-    style, names = arguments.style(as_csv, as_json), arguments.expanded(others)
-    if junit_path is not None:
-        arguments.check_output(junit_path, [".xml"], reference, tests, *names)
+    names = arguments.expanded(others)
     if folder is not None:
         arguments.check_folder(folder, reference)
-    read = partial(_read, frozenset(nfc(accept or "").replace(",", " ").split()))
-    with reported(junit_path, "compare", reference) as rows:
+    read = partial(_read, frozenset(nfc(options.pop("accept") or "").replace(",", " ").split()))
+    with batch.reported("compare", reference, tests, *names) as rows:
         examples = [] if tests is None else read_tests(decode(read_file(tests), tests), tests)
         # A fault in the reference or the tests ends the command here, and a net is decompiled only once.
         machine = exercise_for(read(reference), tests=examples, **options).reference
-        with_reference = partial(compare, machine, tests=examples, **options)
         files = _files(names, [reference, tests])
-        width, pages = path_width(files), {} if folder is None else _pages(folder, files)
+        pages = {} if folder is None else _pages(folder, files)
+        width = batch.begin_table(files, comparison.table_heading)
 
         def show(row: Row) -> None:
             if pages:
                 name, path = pages[row.path]
                 write_file(path, feedback.page(name, row))
-            if style == "json":
-                say_json({"path": row.path, **row.fields})
-            elif style == "text":
-                say(comparison.table_line(row, width))
+            batch.say_row(row, comparison.table_line(row, width))
 
-        if style == "text":
-            say(comparison.table_heading(width))
         is_strict = click.get_current_context().meta["tmnn.strict"]
-        judge = partial(_row, with_reference, is_strict, bool(pages))
-        rows += each_row(files, read, judge, show, jobs, cluster)
-    if style == "csv":
-        _say_csv(comparison.gradebook(rows))
+        judge = partial(_row, machine, is_strict=is_strict, has_page=bool(pages), tests=examples, **options)
+        rows += batch.each_row(files, read, judge, show)
+    if batch.style == "csv":
+        _say_csv(list(comparison.gradebook(rows)))
     for warning in dict.fromkeys(warning for row in rows for warning in row.warnings):
         warn(warning)
     note(comparison.totals(rows))
@@ -163,32 +145,20 @@ def _read(accept: frozenset[str], name: str) -> Subject:
     return replace(subject, accept=named, reject=subject.reject - named)
 
 
-def _row(
-    with_reference: Callable[[Subject], Comparison],
-    is_strict: bool,
-    has_page: bool,
-    path: str,
-    other: Subject,
-) -> Row:
-    """Compare one submission with the reference, in a worker. With `has_page`, write up its feedback too."""
+def _row(reference: Subject, path: str, other: Subject, is_strict: bool, has_page: bool, **how: Any) -> Row:
+    """Compare one submission with the reference, in a worker. `how` has the keywords of `tmnn.compare`.
+
+    With `has_page`, write up its feedback too.
+    """
     started = time.monotonic()
-    report = with_reference(other)
+    report = compare(reference, other, **how)
     # The reader's warnings were printed as the file was read, or with --strict have stopped that.
     further = tuple(warning for warning in report.warnings if warning not in reading_warnings(other))
     if is_strict and further:
         raise TmnnError(further[0])
-    return Row(
-        path,
-        report.result,
-        _EXITS[report.result],
-        time.monotonic() - started,
-        comparison.headline(report),
-        list(comparison.details(report)),
-        comparison.comparison_json(report),
-        comparison.gradebook_line(path, report),
-        further,
-        feedback.body(report, reading_warnings(other), _first_mistake(report, other)) if has_page else "",
-    )
+    row = comparison.row_of(path, report, _EXITS[report.result], time.monotonic() - started)
+    page = feedback.body(report, reading_warnings(other), _first_mistake(report, other)) if has_page else ""
+    return row._replace(warnings=further, feedback=page)
 
 
 def _first_mistake(report: Comparison, other: Subject) -> list[str]:

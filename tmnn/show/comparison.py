@@ -67,7 +67,7 @@ def headline(report: Comparison) -> str:
     return ", and ".join(reach) + skipped * bool(report.uncompared)
 
 
-def details(report: Comparison) -> Iterator[str]:
+def _details(report: Comparison) -> Iterator[str]:
     """The lines of a full report: the result, any failed test, where the run stopped, and the warnings."""
     yield f"{report.result}: {headline(report)}"
     if found := report.counterexample:
@@ -79,7 +79,7 @@ def details(report: Comparison) -> Iterator[str]:
     yield from (f"warning: {warning}" for warning in report.warnings)
 
 
-def comparison_json(report: Comparison) -> dict[str, object]:
+def _json(report: Comparison) -> dict[str, object]:
     """The result as JSON, with the counterexample if there is one, or how far an agreeing search went."""
     fields: dict[str, object] = {"result": report.result, "by": report.by, "note": headline(report)}
     fields |= {"alphabet": list(report.alphabet), "warnings": list(report.warnings)}
@@ -96,20 +96,21 @@ def comparison_json(report: Comparison) -> dict[str, object]:
     return fields | reach if report.result == "agreed" else fields
 
 
-def gradebook_line(path: str, report: Comparison) -> str:
-    """The input is in quotes, or a spreadsheet would take `007` for a number and lose the empty word."""
-    found = report.counterexample
+def row_of(path: str, report: Comparison, code: int, seconds: float) -> Row:
+    """A submission's outcome in each form that may be printed, with `code` as its exit code."""
+    found, note = report.counterexample, headline(report)
+    # The input is in quotes, or a spreadsheet would take `007` for a number and lose the empty word.
     about = (f'"{found.input}"', *behaviours(found, report.by)) if found else ("", "", "")
     extras = "; ".join(report.warnings), " ".join(report.alphabet), report.kind, report.score
-    return csv_line([path, report.result, *about, headline(report), *extras])
+    sheet = csv_line([path, report.result, *about, note, *extras])
+    return Row(path, report.result, code, seconds, note, list(_details(report)), _json(report), sheet)
 
 
-def gradebook(rows: Sequence[Row]) -> list[str]:
+def gradebook(rows: Sequence[Row]) -> Iterator[str]:
     """The lines of a CSV file. A row that could not be compared has only its error, as the note."""
-    lines = (
-        row.sheet or csv_line([row.path, row.result, "", "", "", row.headline, *[""] * 4]) for row in rows
-    )
-    return [_CSV_HEADING, *lines]
+    yield _CSV_HEADING
+    for row in rows:
+        yield row.sheet or csv_line([row.path, row.result, "", "", "", row.headline, *[""] * 4])
 
 
 def table_heading(width: int) -> str:
