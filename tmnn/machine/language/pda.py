@@ -1,6 +1,6 @@
 """The `.pda` language: pushdown automata, by `grammars/pda.lark`."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 
@@ -117,13 +117,13 @@ def _item(line: Statement, token: Token, stacks: Names) -> str | Top:
 def write_sides(rule: PdaRule, stacks: Names) -> tuple[str, str]:
     """What stands before a rule's arrow and after it, but for the states."""
     named = [stack for stack, name in enumerate(stacks) if name is not None]
-    effects = ", ".join(_write_effect(rule.effects[stack], stacks) for stack in named)
+    effects = ", ".join(write_effect(rule.effects[stack], stacks) for stack in named)
     return write_reads(rule.reads[stack] for stack in named), effects
 
 
-def _write_effect(effect: Effect, stacks: Names) -> str:
-    """An effect as a rule spells it, such as `keep` or `pop push a push left.top`."""
+def write_effect(effect: Effect, stacks: Names, spell: Callable[[str], str] = write_symbol) -> str:
+    """An effect in words, such as `keep` or `pop push a push left.top`. `spell` writes each symbol."""
     words = ["pop"] if effect.pop else []
     for item in effect.push:
-        words += ["push", write_symbol(item) if isinstance(item, str) else f"{stacks[item.stack]}.top"]
+        words += ["push", spell(item) if isinstance(item, str) else f"{stacks[item.stack]}.top"]
     return " ".join(words) or "keep"
