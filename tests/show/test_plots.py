@@ -128,7 +128,8 @@ def test_floats_are_exact_within_their_safe_depth_and_fail_in_order():
 )
 def test_precision_drives_modules_and_lines(shown):
     machine, word, options = shown
-    assert set(precision.measure(scene(machine, word, **options)).logs["float64"]) == {-np.inf}
+    _, logs, _ = precision.measure(scene(machine, word, **options))
+    assert set(logs["float64"]) == {-np.inf}
 
 
 def test_states_shows_every_state_and_rule(cli):

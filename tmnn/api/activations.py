@@ -38,6 +38,9 @@ MOST_STEPS_RECORDED = 10_000
 NO_RULE = -1
 
 _MOVES = {"L": -1, "S": 0, "R": 1}
+# What is kept of each tick, beside its activations and its label. Each becomes an array of that name.
+_COLUMNS = [("exact", bool), ("run", np.int64), ("tick", np.int64), ("step", np.int64), ("begins_step", bool)]
+_AROUND_A_HEAD = ("symbol_left", "symbol", "symbol_right")
 _NO_STEP = "the network never begins a step, so its ticks cannot be labelled"
 
 
@@ -134,28 +137,21 @@ class Recording:
             from_machine = machine_labels(machine, job.stacks, net.tells_states) if machine else None
             fill = self._fill_exactly if isinstance(net, Network) else self._fill_in_floats
             for tick, exact, begins, shown in fill(job, from_machine, block):
-                rows.append((number, tick, step := step + begins, begins, exact))
+                rows.append((exact, number, tick, step := step + begins, begins))
                 # The ticks of loading get the first label.
                 if label := shown or label:
                     labels += [label] * (len(rows) - len(labels))
             if not label:
                 raise TmnnError(_NO_STEP)
-        self.ticks = len(rows)
-        runs, ticks, steps, beginnings, exactness = np.array(rows, np.int64).reshape(-1, 5).T
+        self.ticks, table = len(rows), np.array(rows, _COLUMNS)
         # The last axis is the symbols to the left of a head, under it and to its right.
         symbols = np.array([label.symbols for label in labels], str).reshape(len(rows), net.tapes, 3)
         arrays: Arrays = {
             "activations": activations[: len(rows)],
-            "exact": exactness.astype(bool),
-            "run": runs,
-            "tick": ticks,
-            "step": steps,
-            "begins_step": beginnings.astype(bool),
+            **{name: table[name].copy() for name, _ in _COLUMNS},
             "state": np.array([label.state for label in labels], str),
             "head": np.array([label.heads for label in labels], np.int64).reshape(len(rows), net.tapes),
-            "symbol_left": symbols[:, :, 0],
-            "symbol": symbols[:, :, 1],
-            "symbol_right": symbols[:, :, 2],
+            **{name: symbols[:, :, place] for place, name in enumerate(_AROUND_A_HEAD)},
             "names": np.array(net.names, str),
             "inputs": np.array([job.word for job, _, _ in self._runs], str),
             "verdicts": np.array([verdict for _, verdict, _ in self._runs], str),

@@ -87,8 +87,8 @@ def plot(
         shown = shown._replace(title=f"{getattr(subject, 'name', '') or 'A transformer'}: {shown.title}")
     else:
         job = Runner(subject, build).load_to_watch(given)
-        simulator = job.runner.simulator
-        shown = PlottedRun(simulator, job.stacks, max_steps, progress, excerpt, job.subject, job.concluded)
+        simulator, source = job.runner.simulator, None if isinstance(job.subject, Model) else job.subject
+        shown = PlottedRun(simulator, job.stacks, max_steps, progress, excerpt, source, job.concluded)
 
     if format == "dot":
         picture = write_dot(shown).encode()

@@ -9,7 +9,6 @@ from tmnn.api.runner import MAX_STEPS
 from tmnn.api.targets import TRAINED, Build
 from tmnn.cli import arguments, opening
 from tmnn.cli.terminal import Exit, note, watch
-from tmnn.diagnostics import printable
 from tmnn.model.inputs import Input
 from tmnn.model.model import Model
 from tmnn.model.tapes import UndecodableError
@@ -52,6 +51,6 @@ def command(name: str, output: str, given: Input, build: Build, **options: Any) 
         note(f"undecodable: {error}; draw fewer steps with --max-steps, or use --kind neurons")
         return Exit.NO_ANSWER
     for line in caption:
-        note(printable(line))
+        note(line)
     note(f"wrote {output}")
     return Exit.OK

@@ -11,15 +11,6 @@ from tmnn.clip.floats.exactness import ANY_DEPTH
 from tmnn.clip.floats.precision import Finding, examine
 from tmnn.model.inputs import Input
 
-_HEADINGS = (
-    "type",
-    "safe depth",
-    "run --dtype",
-    "first inexact tick",
-    "first wrong step",
-    "first wrong state",
-)
-
 
 @click.command("precision")
 @arguments.subject_argument
@@ -43,19 +34,22 @@ def command(name: str, given: Input, max_steps: int, build: Build, as_json: bool
             depth = None if finding.safe_depth == ANY_DEPTH else finding.safe_depth
             say_json(finding._asdict() | {"safe_depth": depth, "input": job.word})
         return
-    rows = [_HEADINGS, *map(_cells, findings)]
+    cells = list(map(_cells, findings))
+    rows = [list(cells[0]), *(list(each.values()) for each in cells)]
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     for row in rows:
         say("  ".join(map(str.ljust, row, widths)).rstrip())
 
 
-def _cells(finding: Finding) -> tuple[str, ...]:
-    """A finding as a row of the table, with a cell for each of `_HEADINGS`.
+def _cells(finding: Finding) -> dict[str, str]:
+    """A finding as a row of the table, with each cell under its heading.
 
-    The verdict is that of `run --dtype`, which stops before it might round. The `divergences` are the
-    first inexact tick, wrong step and wrong state of a run that does not stop, each None if there is none.
+    The verdict is that of `run --dtype`, which stops before it might round. The `divergences` are those of
+    a run that does not stop, each None if there is none.
     """
     dtype, depth, verdict, steps, *divergences = finding
-    at_step = "" if steps is None else f" at step {steps:,}"
-    points = ("none" if point is None else f"{point:,}" for point in divergences)
-    return dtype, "any" if depth == ANY_DEPTH else str(depth), verdict + at_step, *points
+    cells = {"type": dtype, "safe depth": "any" if depth == ANY_DEPTH else str(depth)}
+    cells["run --dtype"] = verdict if steps is None else f"{verdict} at step {steps:,}"
+    for what, point in zip(("inexact tick", "wrong step", "wrong state"), divergences, strict=True):
+        cells[f"first {what}"] = "none" if point is None else f"{point:,}"
+    return cells

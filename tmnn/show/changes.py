@@ -11,9 +11,9 @@ from tmnn.clip.decompiling.rules import Change, effects_of, on_tapes
 from tmnn.diagnostics import Span, quoted, shorten
 from tmnn.machine.cases import ANY, Box, Read
 from tmnn.machine.language.words import write_reads, write_state
-from tmnn.machine.machine import AnyMachine, AnyRule, Pda, PdaRule
+from tmnn.machine.machine import AnyMachine, Pda, PdaRule
 from tmnn.model.tapes import Halt, is_left
-from tmnn.show.rules import rule_sides
+from tmnn.show.rules import rule_text
 
 
 class RuleChange(NamedTuple):
@@ -35,12 +35,10 @@ def rule_changes(changes: Iterable[Change], table: Table, source: AnyMachine) ->
     # `change.rule` is an index into the source's rules, or None where no rule applied. Those come last.
     for change in sorted(changes, key=lambda each: len(source.rules) if each.rule is None else each.rule):
         shown = table.states[change.state].shown
-        key: tuple[Span | None, str]
-        if change.rule is None:
-            key = None, _no_rule_line(shown, change.box, source, f"stops: {source.verdict(shown)}")
-        else:
-            key = source.rules[change.rule].span, _rule(source.rules[change.rule], source)
-        found[key][_found_line(change, table, source)] = None
+        rule = None if change.rule is None else source.rules[change.rule]
+        stops = f"stops: {source.verdict(shown)}"
+        was = rule_text(rule, source, whole=True) if rule else _no_rule_line(shown, change.box, source, stops)
+        found[rule.span if rule else None, was][_found_line(change, table, source)] = None
     return [RuleChange(span, was, list(now)) for (span, was), now in found.items()]
 
 
@@ -69,17 +67,13 @@ def _found_line(change: Change, table: Table, source: AnyMachine) -> str:
     reads = _as_reads(box, source)
     rule = PdaRule(state=state, reads=reads, effects=effects_of(found, box, table), next=str(found.next))
     if isinstance(source, Pda):
-        return _rule(rule, source)
+        return rule_text(rule, source, whole=True)
     # A tape's rule cannot read to the left, so that is taken out here, and put back into the text below.
     cells_only = tuple(ANY if is_left(stack) else read for stack, read in enumerate(reads))
     if not (on_tape := on_tapes(replace(rule, reads=cells_only), table)):
-        return f"{_rule(rule, source)}    (on the stacks, left and right)"
-    return _rule(on_tape, source).replace(write_reads(on_tape.reads) + " ->", _reads(box, source) + " ->", 1)
-
-
-def _rule(rule: AnyRule, machine: AnyMachine) -> str:
-    reads, does = rule_sides(rule, machine)
-    return f"{write_state(rule.state)} {reads} -> {does} {write_state(rule.next)}"
+        return f"{rule_text(rule, source, whole=True)}    (on the stacks, left and right)"
+    text = rule_text(on_tape, source, whole=True)
+    return text.replace(write_reads(on_tape.reads) + " ->", _reads(box, source) + " ->", 1)
 
 
 def _no_rule_line(state: str, box: Box, machine: AnyMachine, what: str) -> str:

@@ -15,11 +15,11 @@ from tmnn.model.tapes import Stacks
 _LONGEST_PART = 200
 
 
-def rule_text(rule: AnyRule, machine: AnyMachine) -> str:
-    """The rule as a line of the machine's language, with any very long part cut short."""
+def rule_text(rule: AnyRule, machine: AnyMachine, *, whole: bool = False) -> str:
+    """The rule as a line of the machine's language. Unless it is to be `whole`, a very long part is cut."""
     reads, action = rule_sides(rule, machine)
     parts = write_state(rule.state), reads, "->", action, write_state(rule.next)
-    return " ".join(shorten(part, _LONGEST_PART) for part in parts)
+    return " ".join(part if whole else shorten(part, _LONGEST_PART) for part in parts)
 
 
 def rule_sides(rule: AnyRule, machine: AnyMachine) -> tuple[str, str]:

@@ -19,6 +19,8 @@ from tmnn.model.text import around_head, exact, short, stacks_json
 
 T = TypeVar("T")
 Cells = list[Text]
+# Turns a step or a tick into the rows that show it.
+Layout = Callable[[T], Iterable[Cells]]
 
 # The cells shown on each side of a head, and of each stack. A table takes the first pair that fits.
 _REACHES = ((14, 8), (11, 6), (8, 5), (5, 4), (3, 3), (2, 2))
@@ -74,7 +76,7 @@ def trace_table(
             headings = [*counts, "state" if first.pc is None else "pc", *([] if names else ["tape"])]
             for name in filter(None, names or SIDES):
                 headings += [printable(name), "value"] if first.values else [printable(name)]
-            layouts = [partial(_step_rows, runnable, names, remarks, *reaches) for reaches in _REACHES]
+            layouts = [partial(_step_rows, runnable, names, remarks, reaches) for reaches in _REACHES]
         # Each of a step's values is a numerator and a denominator.
         batches = _batches(chain([first], steps), lambda step: max([d for _, d in step.values], default=1))
         yield from _table(headings, len(counts), batches, layouts, width)
@@ -108,19 +110,15 @@ def _written_rows(reach: int, step: Step) -> Iterator[Cells]:
 
 
 def _step_rows(
-    runnable: Runnable,
-    names: Sequence[str | None],
-    remarks: bool,
-    tape_reach: int,
-    stack_reach: int,
-    step: Step,
+    runnable: Runnable, names: Sequence[str | None], remarks: bool, reaches: tuple[int, int], step: Step
 ) -> Iterator[Cells]:
     """A row for each tape, or one for all of a PDA's stacks.
 
     `names` has a PDA's names for its stacks, and is empty for tapes. With `remarks`, the last row ends in the
-    place of the step's rule. The reaches are how many symbols are shown. `lead` is the counts and the state,
-    which only the first row has.
+    place of the step's rule. `reaches` is a pair from `_REACHES`. `lead` is the counts and the state, which
+    only the first row has.
     """
+    tape_reach, stack_reach = reaches
 
     def cells_of(stack: int) -> Cells:
         """A stack's top symbols, and then its value if the step has values."""
@@ -178,16 +176,12 @@ def _batches(items: Iterator[T], denominator: Callable[[T], int]) -> Iterator[li
 
 
 def _table(
-    headings: Sequence[str],
-    numeric: int,
-    batches: Iterator[list[T]],
-    layouts: Sequence[Callable[[T], Iterable[Cells]]],
-    width: float,
+    headings: list[str], numeric: int, batches: Iterator[list[T]], layouts: Sequence[Layout[T]], width: float
 ) -> Iterator[Text]:
     """The lines of a table, a batch of items at a time. The first `numeric` columns are set flush right.
 
-    Each layout turns an item into rows, and is narrower than the one before. When the rows outgrow `width`,
-    the table starts again with its headings, in the next layout.
+    Each layout is narrower than the one before. When the rows outgrow `width`, the table starts again with
+    its headings, in the next layout.
 
     A row may end in a remark, which has no column. It goes below the row if it does not fit beside it.
     """

@@ -8,13 +8,14 @@ share a label, as in `a–z|_ → R`, and none is ever left out.
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from functools import partial
-from itertools import groupby
+from itertools import compress, groupby
 from operator import le
 from typing import NamedTuple
 
 from tmnn.diagnostics import counted, printable
-from tmnn.machine.automaton import Effect, Origin, Top
+from tmnn.machine.automaton import Origin
 from tmnn.machine.cases import Read
+from tmnn.machine.language.pda import write_effect
 from tmnn.machine.machine import AnyMachine, AnyRule, Machine, Rule
 
 BLANK = "□"
@@ -138,16 +139,10 @@ def _reads_and_rest(transition: Transition, machine: AnyMachine) -> tuple[tuple[
         writes = [symbol(new) if new and old != Read.of(new) else "*" for old, new in pairs]
         written = "" if set(writes) == {"*"} else ",".join(writes) + ("; " if machine.tapes > 1 else ", ")
         return transition.reads, f" → {written}{','.join(transition.moves)}"
-
-    def text_of(effect: Effect) -> str:
-        items = (f"{names[x.stack]}.top" if isinstance(x, Top) else symbol(x) for x in effect.push)
-        return " ".join(["pop"] * effect.pop + [f"push {item}" for item in items]) or "keep"
-
     # This is a PDA's rule. Only the stacks that have names are shown.
     names = machine.stacks
-    named = [stack for stack, name in enumerate(names) if name]
-    effects = ", ".join(text_of(transition.effects[stack]) for stack in named)
-    return tuple(transition.reads[stack] for stack in named), f" → {effects}"
+    effects = ", ".join(write_effect(each, names, symbol) for each in compress(transition.effects, names))
+    return tuple(compress(transition.reads, names)), f" → {effects}"
 
 
 def _read_text(read: Read, separator: str, machine: AnyMachine) -> str:

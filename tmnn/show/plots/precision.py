@@ -1,7 +1,6 @@
 """The same weights in floating point: how far they stray from the exact run, and how deep the stacks are."""
 
 from math import log10
-from typing import NamedTuple
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -21,16 +20,10 @@ _LOOKS = dict(zip(DTYPES, [(ORANGE, "-", 2.6), (BLUE, "--", 1.6), (INK, ":", 1.6
 _RAISED = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 
 
-class Errors(NamedTuple):
-    """For each step: the deepest stack, and log10 of each type's largest error, or -inf if it has none."""
-
-    depths: list[int]
-    logs: dict[str, list[float]]
-    ending: str
-
-
-def measure(plotted: PlottedRun) -> Errors:
+def measure(plotted: PlottedRun) -> tuple[list[int], dict[str, list[float]], str]:
     """Run the net exactly and in each type, until soon after every type has a neuron that is off by 1.
+
+    It gives the deepest stack at each step, each type's error at each step, and a note on how the run ended.
 
     The runs advance together, tick by tick, and a step's error is the largest over its ticks. Errors are kept
     as log10, so -inf is no error, and 0 is an error of 1, at which that type's run counts as lost.
@@ -58,7 +51,7 @@ def measure(plotted: PlottedRun) -> Errors:
             logs[dtype][-1] = max(logs[dtype][-1], _log_distance(x, next(states)))
     steps = counted(max(0, len(depths) - 1), "step")
     ending = f"{run.halt.verdict}: {steps}" if run.halt else f"Only the first {steps}: the run goes on."
-    return Errors(depths or [0], logs, ending)
+    return depths or [0], logs, ending
 
 
 def _log_distance(exact: Activations, rounded: Activations | None) -> float:

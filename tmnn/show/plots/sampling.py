@@ -17,7 +17,6 @@ from tmnn.clip.network import ClipNet
 from tmnn.diagnostics import TmnnError, counted, shorten
 from tmnn.machine.machine import AnyMachine, Pda
 from tmnn.model.advice import advice_stack
-from tmnn.model.model import Model
 from tmnn.model.runs import Step
 from tmnn.model.tapes import Configuration, Progress, Result, Stacks, Stop, UndecodableError, halves, is_left
 from tmnn.model.text import result_line
@@ -66,7 +65,7 @@ class PlottedRun(NamedTuple):
     progress: Progress | None = None
     excerpt: Excerpt = Excerpt()
     # What the net was compiled from, if that is at hand. It only supplies names.
-    source: AnyMachine | Model | None = None
+    source: AnyMachine | None = None
     # Gives the input's result from that of the run, which may be only one of several paths.
     concluded: Callable[[Result], Result] = lambda result: result
 
@@ -85,8 +84,7 @@ class PlottedRun(NamedTuple):
     @property
     def tapes(self) -> int:
         """How many tapes to show. The author of an automaton knows of no tape of guesses."""
-        is_automaton = isinstance(self.source, AnyMachine) and self.source.original
-        return self.net.tapes - bool(self.net.guesses and is_automaton)
+        return self.net.tapes - bool(self.net.guesses and self.source and self.source.original)
 
     def tape_title(self, tape: int) -> str:
         """The title over a tape's panel. `tape` counts from 0, and the title's number from 1.
@@ -138,7 +136,7 @@ class PlottedRun(NamedTuple):
         run = self.start()
         states, stacks = zip(*(self.configuration(run, step) for step in steps), strict=True)
         rows, transitions = dict(zip(steps, stacks, strict=True)), []
-        if self.excerpt.state and isinstance(self.source, AnyMachine) and self.source.original:
+        if self.excerpt.state and self.source and self.source.original:
             # A `Step` is made of its number, its tick (not needed here), its state and its stacks.
             named = with_rules(map(Step, steps, repeat(None), states, stacks), self.source, self.stacks)
             transitions = [step.rule and step.rule.text for step in named]

@@ -10,7 +10,6 @@ from math import ceil, sqrt
 from typing import NamedTuple
 
 import numpy as np
-from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.colors import to_hex, to_rgb
 from matplotlib.lines import Line2D
@@ -250,14 +249,11 @@ def _legend(sheet: Sheet, colours: dict[str, Floats], *, boxed: bool) -> None:
     """Its keys are the head, as a frame if `boxed` and else a dot, then the blank and the symbols."""
     blank, *others = colours
     box, dot = Patch(fill=False, edgecolor=INK, linewidth=1.5), Line2D([], [], c=RED, ls="", marker="o")
-    keys: list[tuple[Artist, str]] = [
-        (box if boxed else dot, "head"),
-        (Patch(facecolor=PAPER, edgecolor=FAINT), f"{sheet.symbol(blank)} (blank)"),
-        *((Patch(facecolor=tuple(colours[symbol])), sheet.symbol(symbol)) for symbol in others[:_MOST_KEYS]),
-    ]
+    keys = [(Patch(facecolor=PAPER, edgecolor=FAINT), f"{sheet.symbol(blank)} (blank)")]
+    keys += [(Patch(facecolor=tuple(colours[each])), sheet.symbol(each)) for each in others[:_MOST_KEYS]]
     if len(others) > _MOST_KEYS:
         keys.append((Patch(visible=False), f"{len(others) - _MOST_KEYS:,} more"))
-    sheet.legend(keys, int(sheet.figure.get_figwidth() / _KEY_WIDTH))
+    sheet.legend([(box if boxed else dot, "head"), *keys], int(sheet.figure.get_figwidth() / _KEY_WIDTH))
 
 
 def draw_table(pen: TikzPen, plotted: PlottedRun) -> None:
