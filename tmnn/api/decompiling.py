@@ -6,6 +6,7 @@ The reading is not trusted, so it is the proof that decides what is said of the 
 from dataclasses import replace
 
 from tmnn.api.checking import check
+from tmnn.api.converting import convert
 from tmnn.api.importing import Snap, imported, noise_in
 from tmnn.api.targets import TRAINED, Build, require_deterministic, require_model
 from tmnn.checking.report import Report
@@ -16,8 +17,6 @@ from tmnn.clip.engines.wiring import Wiring
 from tmnn.clip.lifting.lifter import Lifter
 from tmnn.clip.model import Network
 from tmnn.diagnostics import Diagnostic, TmnnError, counted, quoted
-from tmnn.machine.language.pda import write_pda
-from tmnn.machine.language.tm import write_tm
 from tmnn.machine.machine import AnyMachine, Machine
 from tmnn.machine.sources import parse_machine
 from tmnn.machine.translations import to_pda
@@ -81,8 +80,7 @@ def _automaton_of(net: Model) -> AnyMachine:
 
 def _read_back(machine: AnyMachine) -> AnyMachine:
     """The machine as anybody else would read it from its text. That is what the proof is about."""
-    format_ = "tm" if isinstance(machine, Machine) else "pda"
-    return replace(parse_machine(text_of(machine), "<decompiled>", format=format_), warnings=())
+    return replace(parse_machine(text_of(machine), "<decompiled>", format=machine.language), warnings=())
 
 
 def doubt_about(machine: AnyMachine) -> str | None:
@@ -92,7 +90,7 @@ def doubt_about(machine: AnyMachine) -> str | None:
 
 def text_of(machine: AnyMachine) -> str:
     """The file of a machine that `decompile` gave."""
-    text = write_tm(machine) if isinstance(machine, Machine) else write_pda(machine)
+    text = convert(machine, machine.language).text
     return f"# Not proved equal to its net.\n{text}" if machine.warnings else text
 
 

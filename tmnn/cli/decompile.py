@@ -7,7 +7,6 @@ from tmnn.api.targets import TRAINED, AnyMachine, Build
 from tmnn.cli import arguments, opening
 from tmnn.cli.terminal import Exit, note, say_json, say_lines, say_or_write
 from tmnn.diagnostics import TmnnError, counted
-from tmnn.machine.machine import Machine
 from tmnn.model.model import Model
 from tmnn.show.changes import change_json, change_lines
 
@@ -50,7 +49,7 @@ def command(name: str, output: str | None, against: str | None, as_json: bool) -
 
     # With --json or --against, stdout has the report, so the machine is written only if -o is given.
     if text is not None and (output is not None or not (as_json or against)):
-        own, other = (".tm", ".pda") if isinstance(machine, Machine) else (".pda", ".tm")
+        own, other = (".tm", ".pda") if machine and machine.language == "tm" else (".pda", ".tm")
         if (output or "").lower().endswith(other):
             raise TmnnError(f"{output} is named like another kind of file", f"end its name in {own}")
         say_or_write(text, output)

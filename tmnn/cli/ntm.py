@@ -17,7 +17,6 @@ from tmnn.cli import arguments, opening
 from tmnn.cli.arguments import F, choice, number_option
 from tmnn.cli.terminal import Exit, StatusLine, note, say, say_json
 from tmnn.diagnostics import TmnnError, counted, needs_extra, percent, printable, shorten
-from tmnn.machine.machine import Pda
 from tmnn.model.files import decode, write_file
 from tmnn.ntm.comparing import compare, shared_task
 from tmnn.ntm.machine_task import LENGTH, MachineTask, NoExampleError, with_goal
@@ -136,8 +135,7 @@ def _task(task: str | None, length: int | None, **options: Any) -> Task:
     text, path = decode(source.data, source.label), Path(source.label.strip("<>")).name
     if arguments.was_given("--accept-by") or re.search(r'(^|[\r\n])\s*import\s*"', text, re.IGNORECASE):
         # A checkpoint holds the machine's text, and must open without that option or any other file.
-        format = "pda" if isinstance(read, Pda) else "tm"
-        text = convert(read, format).text
+        format, text = read.language, convert(read, read.language).text
     made = with_goal(MachineTask(length or LENGTH, text, path, format, options["think"]), options["learn"])
     if missing := [str(n) for n in range(1, made.length + 1) if n not in made.training_examples]:
         note(f"note: {path} halted on no input that was tried of length {shorten(', '.join(missing))}")

@@ -7,11 +7,11 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import chain, islice
 from pkgutil import resolve_name
-from typing import Any, Generic, Literal, NamedTuple, Self, TypeVar
+from typing import Any, ClassVar, Generic, Literal, NamedTuple, Self, TypeVar
 
 from tmnn import limits
 from tmnn.diagnostics import Diagnostic, Span, TmnnError, quoted
-from tmnn.machine.cases import Read
+from tmnn.machine.cases import Box, Read, box_of, first_match_boxes
 from tmnn.model.advice import Advice, advice_stack, require_digits, with_advice_counted, with_digits
 from tmnn.model.lowering import Lowering
 from tmnn.model.runs import GuessTape, Run, Step
@@ -152,6 +152,9 @@ class Automaton(ABC, Generic[R]):
     drew them, as x + yi, with y growing downwards.
     """
 
+    # The format, among tmnn's own, in which this kind of machine is written.
+    language: ClassVar[str]
+
     rules: tuple[R, ...] = field(repr=False)
     start: str
     tapes: int = 1
@@ -255,6 +258,14 @@ class Automaton(ABC, Generic[R]):
         for rule in self.rules:
             grouped[rule.state].append(rule)
         return {state: grouped[state] for state in self.states}
+
+    def cases_of(self, state: str) -> list[tuple[R | None, Box]]:
+        """Disjoint boxes that cover all that the state can read, each with the rule that applies, or None."""
+        rules, alphabet = self.rules_by_state.get(state, []), frozenset(self.alphabet)
+        # A last box, with any symbol on each stack that is scanned, takes what the rules leave.
+        everything = tuple(alphabet for _ in self.scanned([[self.blank]] * (2 * self.tapes)))
+        pieces = first_match_boxes([*(box_of(rule.reads, alphabet) for rule in rules), everything])
+        return [(rule, box) for rule, boxes in zip([*rules, None], pieces, strict=True) for box in boxes]
 
     @property
     def rule_numbers(self) -> dict[int, int]:

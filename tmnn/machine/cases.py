@@ -9,17 +9,8 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import reduce
 from operator import or_
-from typing import Protocol, TypeVar
 
 from tmnn import limits
-
-
-class _HasReads(Protocol):
-    @property
-    def reads(self) -> Sequence["Read"]: ...
-
-
-R = TypeVar("R", bound=_HasReads)
 
 Box = tuple[frozenset[str], ...]
 
@@ -86,14 +77,6 @@ def first_match_boxes(boxes: Sequence[Box]) -> list[list[Box]]:
         limits.CASES.enforce(total)
         result.append(pieces)
     return result
-
-
-def pieces_by_rule(
-    rules: Sequence[R], alphabet: frozenset[str], columns: int
-) -> Iterator[tuple[R | None, list[Box]]]:
-    """Each rule of a state with the pieces in which it applies, and last None with all the rest."""
-    boxes = [*(box_of(rule.reads, alphabet) for rule in rules), (alphabet,) * columns]
-    return zip([*rules, None], first_match_boxes(boxes), strict=True)
 
 
 def regions(boxes: Sequence[Box]) -> list[tuple[Box, list[int]]]:

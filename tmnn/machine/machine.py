@@ -59,6 +59,8 @@ def _effects(tape: int, write: str | None, move: Move) -> tuple[Effect, Effect]:
 class Machine(Automaton[Rule]):
     """A Turing machine whose tapes are endless both ways."""
 
+    language = "tm"
+
     def __post_init__(self) -> None:
         super().__post_init__()
         if self.bits:
@@ -119,6 +121,8 @@ class Pda(Automaton[PdaRule]):
     With `bits` it is the automaton of Siegelmann and Sontag's paper. Its stacks hold only 0 and 1, and it has
     only the `BIT_EFFECTS`. None of those pushes the blank, so to read one is to find the stack empty.
     """
+
+    language = "pda"
 
     stacks: tuple[str | None, ...]
 

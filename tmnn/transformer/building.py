@@ -20,14 +20,14 @@ leaves a 0 alone. So there a unit of MLP 1 needs one coordinate, and bars the op
 """
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 from itertools import product
 from math import log
 from typing import NamedTuple
 
 from tmnn import limits
 from tmnn.diagnostics import TmnnError, counted
-from tmnn.machine.cases import Box, pieces_by_rule
+from tmnn.machine.cases import Box
 from tmnn.machine.machine import AnyMachine, AnyRule, Pda
 from tmnn.machine.translations import action_on
 from tmnn.transformer.model import Transformer
@@ -376,15 +376,12 @@ def _bookkeeping_cases(machine: AnyMachine, notation: Notation, state: Control) 
 
 def _step_cases(machine: AnyMachine, notation: Notation, state: Control) -> Iterator[_WordCase]:
     """The cases of one of the machine's own states. A fresh cell is read as a blank."""
-    alphabet, blank = frozenset(notation.alphabet), notation.alphabet[0]
-    rules: Sequence[AnyRule] = machine.rules_by_state[state.name]
-    for rule, pieces in pieces_by_rule(rules, alphabet, notation.columns):
-        for piece in pieces:
-            # Where no rule covers the symbols, the machine stops.
-            stop = [(piece, notation.verdict(machine.verdict(state.name)))]
-            for box, word in _step_words(notation, rule, piece) if rule else stop:
-                reads = (box[at] | {FRESH} if blank in box[at] else box[at] for at in notation.order)
-                yield _WordCase(state, tuple(reads), word, rule)
+    for rule, piece in machine.cases_of(state.name):
+        # Where no rule covers the symbols, the machine stops.
+        stop = [(piece, notation.verdict(machine.verdict(state.name)))]
+        for box, word in _step_words(notation, rule, piece) if rule else stop:
+            reads = (box[at] | {FRESH} if machine.blank in box[at] else box[at] for at in notation.order)
+            yield _WordCase(state, tuple(reads), word, rule)
 
 
 def _step_words(notation: Notation, rule: AnyRule, piece: Box) -> Iterator[tuple[Box, Word]]:

@@ -18,7 +18,7 @@ from tmnn.clip.decompiling.exploring import Table
 from tmnn.clip.decompiling.pieces import Piece, act_alike, on_bits, piece
 from tmnn.kernel.transitions import BLANK, Place, Rewrite, rewrites_of
 from tmnn.machine.automaton import KEEP, Effect, Top
-from tmnn.machine.cases import ANY, Box, Read, earlier_overlaps, first_match_boxes, pieces_by_rule
+from tmnn.machine.cases import ANY, Box, Read, earlier_overlaps, first_match_boxes
 from tmnn.machine.machine import BIT_EFFECTS, AnyMachine, Machine, Move, Pda, PdaRule, Rule
 from tmnn.model.model import Model
 from tmnn.model.tapes import Halt, halves, is_left, stack_names
@@ -165,11 +165,9 @@ def changes(table: Table, source: Pda) -> Iterator[Change]:
 
     Only what the network can reach is compared, so it is no change that the compiler drops a dead rule.
     """
-    positions, alphabet = source.rule_numbers, frozenset(source.alphabet)
+    positions = source.rule_numbers
     for name, (shown, pieces) in table.states.items():
-        # The cases are disjoint boxes that cover all tops, each with the rule that applies, or with None.
-        applying = pieces_by_rule(source.rules_by_state.get(shown, []), alphabet, len(source.stacks))
-        cases = [(rule, box) for rule, boxes in applying for box in boxes]
+        cases = source.cases_of(shown)
         # The source's cases are listed before the pieces, so an index below len(cases) in `others` is a case.
         overlaps = list(earlier_overlaps([*(box for _, box in cases), *map(table.box, pieces)]))
         for found, others in zip(pieces, overlaps[len(cases) :], strict=True):

@@ -27,8 +27,8 @@ import numpy as np
 
 from tmnn import limits
 from tmnn.clip.constructions.circuit import ZERO, Circuit, Linear, sums, total
-from tmnn.machine.cases import Box, pieces_by_rule
-from tmnn.machine.machine import AnyMachine, Machine, Move, Pda, Rule
+from tmnn.machine.cases import Box
+from tmnn.machine.machine import AnyMachine, Machine, Move, Rule
 from tmnn.machine.translations import Action, action_on
 from tmnn.model.tapes import Halt, stack_names
 from tmnn.stock.cells import CELLS, GAIN, Weights, require_room
@@ -82,15 +82,13 @@ class BitWiring(Circuit):
 
         `update` gives its update, from the state and the symbols that it reads.
         """
-        machine, cases = self.machine, list[RulePiece]()
-        columns = machine.tapes * (1 + isinstance(machine, Pda))
-        for state, rules in machine.rules_by_state.items():
-            for rule, pieces in pieces_by_rule(rules, frozenset(machine.alphabet), columns):
-                for box in pieces:
-                    reads = ["*" if len(read) == len(self.code) else "|".join(sorted(read)) for read in box]
-                    name = f"{'rule' if rule else 'stop'}.{state}.{','.join(reads)}"
-                    neuron = self.neuron(name, update(state, box), rule=machine.rule_numbers.get(id(rule)))
-                    cases.append(RulePiece(state, box, rule, neuron))
+        machine, numbers, cases = self.machine, self.machine.rule_numbers, list[RulePiece]()
+        for state in machine.states:
+            for rule, box in machine.cases_of(state):
+                reads = ["*" if len(read) == len(self.code) else "|".join(sorted(read)) for read in box]
+                name = f"{'rule' if rule else 'stop'}.{state}.{','.join(reads)}"
+                neuron = self.neuron(name, update(state, box), rule=numbers.get(id(rule)))
+                cases.append(RulePiece(state, box, rule, neuron))
         return cases
 
     def halts(self, cases: Iterable[RulePiece]) -> list[Halt]:
