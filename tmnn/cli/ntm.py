@@ -152,11 +152,8 @@ def _require_same(run: TrainingRun, path: str, task: str | None, machine: str | 
     saved = asdict(run.recipe) | asdict(run.task)
     saved |= {"seed": run.seed, "model": run.recipe.kind, "learn": saved.get("goal")}
     for name, value in given.items():
-        if (
-            name not in ("sequences", "rate")
-            and arguments.was_given(f"--{name}")
-            and value != saved.get(name)
-        ):
+        must_match = name not in ("sequences", "rate") and arguments.was_given(f"--{name}")
+        if must_match and value != saved.get(name):
             raise TmnnError(f"{path} was not trained with --{name} {value}", "leave it out, or start afresh")
 
 

@@ -1,17 +1,17 @@
 /* The kernel in C. It trusts the edges that `table.py` gives it. `pure_python.py` has the same methods, and says
  * what they do.
-
+ *
  * The plain way to run is to follow one edge for each symbol. The quick way is that of a macro machine, for which
  * the stacks are cut into blocks of `width` symbols. A *macro step* starts at a block's near end, and leaves
  * exactly one block behind when it needs a symbol from outside. It is remembered, and next time it is one look-up.
-
+ *
  * Blocks are run-length encoded: equal ones in a row are one *stretch*, with a count. If macro steps through a
  * stretch come back to the node that they started from, and leave equal blocks behind, the whole stretch is
  * crossed at once. That is how a busy beaver takes 10^13 steps.
-
+ *
  * So a stack is its stretches, with some loose symbols above them. A block is its symbols as the digits of one
  * number, with the top one lowest. The bottom block is filled up with EMPTY, which is 0.
-
+ *
  * Work is counted in edges. MACRO_WORK and OPENING_WORK say how many take as long as a macro step, and as
  * turning a block back into loose symbols.
  */

@@ -53,7 +53,8 @@ class Walk:
         self._table, self._node, self._bits = table, table.start(state), (table.ways - 1).bit_length()
         # Macro steps are for a single tape, so several tapes stay with plain edges.
         self._schedule = _width_schedule(_BITS_IN_A_BLOCK // self._bits if len(stacks) == 2 else 0)
-        self._ticks_at_this_width, (self._width, self._work_at_this_width) = 0, next(self._schedule)
+        self._width, self._work_at_this_width = next(self._schedule)
+        self._ticks_at_this_width = 0
         self._kernel = chosen_kernel()(list(stacks), self._bits, self._width)
 
     @property
@@ -90,7 +91,8 @@ class Walk:
             elif table.is_full:
                 # A new table knows nothing of what the node has buffered, so that goes back on the stacks.
                 self._kernel = chosen_kernel()(list(map(self.top, self._numbers)), self._bits, self._width)
-                self._table, self._node = (emptied := table.emptied()), emptied.start(self.state)
+                state, self._table = self.state, table.emptied()
+                self._node = self._table.start(state)
             elif table.add_edge(self._node, symbol):
                 until_pause -= self._most_work // 64
             else:

@@ -262,9 +262,8 @@ class Forms:
 
     def _move(self, variation: Variation, places: tuple[Place, ...]) -> Variation:
         """The variation with its i-th table moved to `places[i]`, and without its tails."""
-        return self.make(
-            0, {p: old.values for old, p in zip(variation.lookups, places, strict=True)}
-        ).variation
+        tables = {place: old.values for old, place in zip(variation.lookups, places, strict=True)}
+        return self.make(0, tables).variation
 
     def value(self, form: Form, look: Callable[[Place], int]) -> int:
         """σ of a form, with these symbols at its places and 0 for any tails."""

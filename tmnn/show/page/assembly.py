@@ -115,6 +115,7 @@ def _markup(net: Network, names: Sequence[str | None], labels: dict[str, Any] | 
         name = "advice" if net.advice and advice_stack(net.advice.tape) == 2 * tape + 1 else name
         rows.append(_TAPE.format("" if left else "one-sided", html.escape(name)))
     has_program = net.readout and net.readout.counter
+    is_grammar = labels and labels["variables"]
     # The styles look for these classes on the body.
     traits = {
         "has-memory": net.memory,
@@ -132,11 +133,7 @@ def _markup(net: Network, names: Sequence[str | None], labels: dict[str, Any] | 
         "summary": html.escape(" · ".join([f"{printable(net.target)} net", *sizes])),
         "tapes": "".join(rows),
         "tapes_title": "Contents" if None in names[: 2 * count] else "Tapes" if count > 1 else "Tape",
-        "control_title": "Program"
-        if has_program
-        else "Derivation"
-        if labels and labels["variables"]
-        else "State",
+        "control_title": "Program" if has_program else "Derivation" if is_grammar else "State",
         "grouping": "layer" if net.target == "classic" else "role",
         "base": net.encoding.base,
         "cantor_set": "".join(_cantor_set(net.encoding)),
