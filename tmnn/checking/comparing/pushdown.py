@@ -1,17 +1,20 @@
-"""Deciding many words of one pushdown automaton, with the columns of `kernel/pushdown.py`.
+"""Deciding many words of one pushdown automaton.
+
+This is the table of `kernel/pushdown.py`, which explains heads, frames and columns, without the paths.
+Keeping the cheapest path to each entry would make grading much slower.
 
 A column depends only on a prefix of the word, so the thousands of words of a comparison share most of theirs.
 Only verdicts are wanted, so the steps come straight from the rules, with no guesses.
 """
 
 import gc
+from collections import defaultdict
 from collections.abc import Hashable, Iterator
 from functools import cache, lru_cache
 from typing import NamedTuple
 
 from tmnn.checking.comparing.defaults import own_stacks
-from tmnn.kernel.controls import PathEnd
-from tmnn.kernel.pushdown import NO_STEPS, STOPPED, Column, Entries, Head, Moves, StackFrame
+from tmnn.kernel.pushdown import Head
 from tmnn.machine.automaton import POP, Top
 from tmnn.machine.machine import AnyMachine
 from tmnn.machine.translations import to_pda
@@ -24,10 +27,17 @@ _PREFIXES_KEPT = 2**15
 _STEPS_JOINED = 20
 
 
+class _Frame:
+    """`buried` has the symbols that may lie underneath, each with the frame that they were buried in."""
+
+    def __init__(self) -> None:
+        self.buried: set[tuple[str, _Frame]] = set()
+
+
 class Prefix(NamedTuple):
     """The entries that wait for the next symbol, and the `work` so far. If it `has_accepted`, none do."""
 
-    waiting: Entries
+    waiting: list[tuple[Head, _Frame]]
     has_accepted: bool
     work: int
 
@@ -58,7 +68,7 @@ class PushdownLanguage:
             gc.collect()
         if word:
             return self._after(self.prefix(word[:-1]), word[-1])
-        return Prefix({(self.pda.start, "", BOTTOM): {StackFrame(): NO_STEPS}}, False, 0)
+        return Prefix([((self.pda.start, "", BOTTOM), _Frame())], False, 0)
 
     def _steps(self, state: str, ahead: str, top: str) -> Iterator[Head]:
         """The head after each rule that applies. Its state is None if the automaton stops here and accepts.
@@ -88,19 +98,38 @@ class PushdownLanguage:
             is_forced = most and all(following) and len(self.steps(state, ahead, top[0])) <= 1
             yield from self._joined_steps(following, most - 1) if is_forced else [following]
 
-    def _moves_of(self, head: Head) -> Moves:
-        """The joined steps as a column takes them: a head keeps its top symbol, and buries the rest."""
+    def _moves_of(self, head: Head) -> list[tuple[Head, str]]:
+        """The joined steps, each as a head that keeps its top symbol, and the symbols that it buries."""
         # Symbols that were uncovered together are buried again first, or what is buried could grow for ever.
         heads = [head] if len(head[2]) > 1 else self._joined_steps(head, _STEPS_JOINED)
-        return [
-            ("", PathEnd.ACCEPTED if state is None else (state, ahead, top[:1]), top[1:])
-            for state, ahead, top in heads
-        ]
+        return [((state, ahead, top[:1]), top[1:]) for state, ahead, top in heads]
 
     def _after(self, before: Prefix, symbol: str) -> Prefix:
         """Give the waiting entries a symbol, and follow them until they need another."""
         if not before.waiting:
             return before
-        (column := Column(before.waiting, symbol)).close(self._moves, depth=1, longest=0)
-        has_accepted = STOPPED in column.best
-        return Prefix({} if has_accepted else column.waiting, has_accepted, before.work + column.entries)
+        pending = [((state, symbol, top), frame) for (state, _, top), frame in before.waiting]
+        seen, waiting = set(), []
+        # The frames that begin in this column, and for each frame the heads that have popped down to it.
+        frames, popped = defaultdict[Head, _Frame](_Frame), defaultdict[_Frame, list[Head]](list)
+        for entry in pending:
+            if entry in seen:
+                continue
+            seen.add(entry)
+            (state, ahead, top), frame = entry
+            if state is None:
+                return Prefix([], True, before.work + len(seen))
+            if not top:
+                # The top was popped, so go on with each thing that may be buried under this frame.
+                popped[frame].append(entry[0])
+                pending += [((state, ahead, symbols), below) for symbols, below in frame.buried]
+            elif not ahead:
+                waiting.append(entry)
+            else:
+                for following, symbols in self._moves(entry[0]):
+                    pending.append((following, above := frames[following] if symbols else frame))
+                    if symbols:
+                        # Heads that have already popped down to that frame go on with the new symbols too.
+                        above.buried.add((symbols, frame))
+                        pending += [((now, unread, symbols), frame) for now, unread, _ in popped[above]]
+        return Prefix(waiting, False, before.work + len(seen))
