@@ -14,7 +14,7 @@ TERMINATOR = "2"
 Draw = Callable[[Random, int], str]
 
 
-class Form(NamedTuple):
+class TaskForm(NamedTuple):
     """A symbol's id is its place in `inputs` or `outputs`. An answer `is_class` if it is always one symbol.
 
     `unused_ids` counts the columns at the end of a one-hot input that stand for no symbol.
@@ -84,7 +84,7 @@ def _twice_with_a_gap(random: Random, length: int) -> str:
     return f"{twice[:gap]}2{twice[gap + 1 :]}" + "3" * (length % 2)
 
 
-def _two_numbers(sign: str) -> Form:
+def _two_numbers(sign: str) -> TaskForm:
     """Neither number is 0. With no room for two, a word is one number, of which some bit is 0."""
 
     def draw(random: Random, length: int) -> str:
@@ -93,23 +93,23 @@ def _two_numbers(sign: str) -> Form:
         left = random.randint(1, length - 2)
         return _positive(random, left) + sign + _positive(random, length - 1 - left)
 
-    return Form(draw, BITS + sign, BITS + TERMINATOR)
+    return TaskForm(draw, BITS + sign, BITS + TERMINATOR)
 
 
 FORMS = {
-    "even-pairs": Form(_bits, BITS, BITS, is_class=True),
-    "parity-check": Form(_bits, BITS, BITS, is_class=True),
-    "cycle-navigation": Form(_over("01-"), "-01", DIGITS, is_class=True),
-    "modular-arithmetic": Form(_flat_expression, DIGITS + "+-*", DIGITS, is_class=True, unused_ids=1),
-    "stack-manipulation": Form(_stack_and_actions, DIGITS, BITS + TERMINATOR),
-    "reverse-string": Form(_bits, BITS, BITS),
-    "modular-arithmetic-brackets": Form(_term, DIGITS + "+-*()", DIGITS, is_class=True, unused_ids=1),
-    "solve-equation": Form(_equation, DIGITS + "+-()x=", DIGITS, is_class=True),
-    "duplicate-string": Form(_bits, BITS, BITS),
-    "missing-duplicate-string": Form(_twice_with_a_gap, "0123", BITS, is_class=True),
-    "odds-first": Form(_bits, BITS, BITS),
+    "even-pairs": TaskForm(_bits, BITS, BITS, is_class=True),
+    "parity-check": TaskForm(_bits, BITS, BITS, is_class=True),
+    "cycle-navigation": TaskForm(_over("01-"), "-01", DIGITS, is_class=True),
+    "modular-arithmetic": TaskForm(_flat_expression, DIGITS + "+-*", DIGITS, is_class=True, unused_ids=1),
+    "stack-manipulation": TaskForm(_stack_and_actions, DIGITS, BITS + TERMINATOR),
+    "reverse-string": TaskForm(_bits, BITS, BITS),
+    "modular-arithmetic-brackets": TaskForm(_term, DIGITS + "+-*()", DIGITS, is_class=True, unused_ids=1),
+    "solve-equation": TaskForm(_equation, DIGITS + "+-()x=", DIGITS, is_class=True),
+    "duplicate-string": TaskForm(_bits, BITS, BITS),
+    "missing-duplicate-string": TaskForm(_twice_with_a_gap, "0123", BITS, is_class=True),
+    "odds-first": TaskForm(_bits, BITS, BITS),
     "binary-addition": _two_numbers("+"),
     "binary-multiplication": _two_numbers("*"),
-    "compute-sqrt": Form(_positive, BITS, BITS),
-    "bucket-sort": Form(_over(DIGITS), DIGITS, DIGITS),
+    "compute-sqrt": TaskForm(_positive, BITS, BITS),
+    "bucket-sort": TaskForm(_over(DIGITS), DIGITS, DIGITS),
 }
