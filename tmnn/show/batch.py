@@ -1,4 +1,8 @@
-"""The results of many machines: as a table, as rows for a spreadsheet, and as a JUnit file for CI."""
+"""The results of many machines: as a table, as rows for a spreadsheet, and as a JUnit file for CI.
+
+Both `tmnn check` and `tmnn compare` make a `Row` for each machine. The table and the totals here are those of
+`check`, and `comparison.py` has those of `compare`.
+"""
 
 import csv
 import io
@@ -21,7 +25,12 @@ _MEANINGS = {
 
 
 class Row(NamedTuple):
-    """One machine's outcome. `result` may also be `error`, `code` is its exit code, and `sheet` its CSV."""
+    """One machine's outcome, in each form that may be printed.
+
+    `result` is a word such as `proved`, or `error` if the machine could not be checked, and `code` is its
+    exit code. `headline` explains it in one line, `details` has the lines of the full report, and `fields` is
+    that report as JSON. Only `compare` fills `sheet`, which is the machine's line in a CSV file.
+    """
 
     path: str
     result: str
@@ -41,7 +50,11 @@ def table_heading(width: int) -> str:
 
 
 def table_line(row: Row, width: int) -> str:
-    """One machine's line, with its path padded to `width`. A proof needs no note unless float32 may round."""
+    """One machine's line, with its path padded to `width`. A proof needs no note unless float32 may round.
+
+    The `fields` come from `report.report_json`. They count the `cases` of the proof and the `inputs` that
+    were run, and `rounding` is the reason why float32 may round, if there is one.
+    """
     cases, inputs = (f"{count:,}" if (count := row.fields.get(key)) else "-" for key in ("cases", "inputs"))
     note = "" if row.result == "proved" and not row.fields["rounding"] else shorten(row.headline, 200)
     line = f"{row.result:<9}  {cases:>7}  {inputs:>7}  {row.seconds:>7.1f}  {row.path:<{width}}  {note}"
@@ -49,14 +62,17 @@ def table_line(row: Row, width: int) -> str:
 
 
 def totals(rows: Sequence[Row]) -> str:
-    """This says what the words mean, since "8 proved" could be read as eight right answers to an exercise."""
+    """The last line, which counts the machines with each result.
+
+    It spells the results out, since "8 proved" could be read as eight right answers to an exercise.
+    """
     results = Counter(row.result for row in rows).most_common()
     counts = ", ".join(f"{count:,} {_MEANINGS[result]}" for result, count in results)
     return f"{counted(len(rows), 'machine')}: {counts}. That does not say whether a machine solves its task."
 
 
 def cell(value: object) -> str:
-    """A spreadsheet would run some text as a formula, so that gets an apostrophe in front."""
+    """A value as CSV text. Text that a spreadsheet would run as a formula gets an apostrophe in front."""
     if isinstance(value, str):
         return "'" * value.lstrip().startswith(_BEGINS_A_FORMULA) + printable(value)
     return "" if value is None else str(value).lower()
@@ -69,7 +85,10 @@ def csv_line(values: Iterable[object]) -> str:
 
 
 def junit(rows: Sequence[Row], command: str) -> bytes:
-    """A file that could not be read is an error. Any other outcome that does not exit 0 is a failure."""
+    """The JUnit XML of a run of `tmnn <command>`, with a test case for each machine.
+
+    A machine that could not be checked is an error. Any other outcome that does not exit 0 is a failure.
+    """
     faults = ["error" if row.result == "error" else "failure" if row.code else None for row in rows]
     counts = {
         "tests": str(len(rows)),

@@ -1,4 +1,13 @@
-"""The rules that an edit of a network has changed are shown as a diff, in its machine's own language."""
+"""The rules that an edit of a network has changed are shown as a diff, in its machine's own language.
+
+`clip/decompiling` reads the net's behaviour back from its weights, into a `Table` of states. The *source* is
+the machine that the net is compared with. A `Change` says that in some state, on the symbols in some box, the
+net does something else than the source. A *box* has a set of top symbols for each stack. Tape t is stack 2t,
+left of the head, and stack 2t + 1, whose top is the head's cell.
+
+An edit can split one state into several. Each has its own key in `table.states`, and its `shown` is the name
+that the net gives it.
+"""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
@@ -17,7 +26,10 @@ from tmnn.show.rules import rule_text
 
 
 class RuleChange(NamedTuple):
-    """What the machine has, at `span` if that is a rule, and each thing that the network does instead."""
+    """One entry of the diff: the source's line that `was`, and the lines that the net does `now` instead.
+
+    `span` is the line's place in the source file, or None if it is not a rule there.
+    """
 
     span: Span | None
     was: str
@@ -57,7 +69,12 @@ def place_of(state: str, box: Box, machine: AnyMachine) -> str:
 
 
 def _found_line(change: Change, table: Table, source: AnyMachine) -> str:
-    """What the net does in a changed case, as a line of the diff."""
+    """What the net does in one change, as a line of the diff.
+
+    `found.next` is the next state, or a `Halt` if the net stops, or a `Fault` if no machine could do what it
+    does. The line is a Turing machine's rule if the source is one and the effects on the stacks amount to a
+    write and a move on each tape. Otherwise it is a rule on stacks.
+    """
     state, box, _, found = change
     if isinstance(found.next, Halt):
         named = "" if found.next.state == table.states[state].shown else f", as state {found.next.state}"
@@ -82,7 +99,7 @@ def _no_rule_line(state: str, box: Box, machine: AnyMachine, what: str) -> str:
 
 
 def _as_reads(box: Box, machine: AnyMachine) -> tuple[Read, ...]:
-    """A box has a set of symbols for each stack. A set that holds the whole alphabet becomes a wildcard."""
+    """A box as the reads of a rule. A set that holds the whole alphabet becomes the wildcard `ANY`."""
     return tuple(ANY if len(symbols) == len(machine.alphabet) else Read(symbols) for symbols in box)
 
 

@@ -1,4 +1,11 @@
-"""The comparison of a machine with a reference: in words, as JSON and as a gradebook's row."""
+"""The comparison of a machine with a reference: in words, as JSON and as a gradebook's row.
+
+The *reference* is the machine that is taken to be right, such as a teacher's, and the other is a submission.
+`by` says which part of their runs is compared: the verdict, the output or both. A `Disagreement` is an input
+with the reference's result, `expected`, and the submission's, `found`. A `Comparison` has one as its
+`counterexample` if the two differ, or as its `suspect` if that stayed undecided.
+`checking/comparing/judging.py` defines these.
+"""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -24,7 +31,11 @@ _LONGEST_SHOWN = 200
 
 
 def _behaviour(result: Result, by: By) -> str:
-    """What a side did, as the rest of a sentence about it."""
+    """What one of the two machines did, as the rest of a sentence about it, such as `accepts`.
+
+    `cycles` means that the run was shown to repeat for ever. A transducer that rejects has no output, and is
+    said to get stuck.
+    """
     if result.cycles:
         return "runs for ever"
     if result.verdict is Stop.LIMIT and not result.error:
@@ -40,14 +51,21 @@ def _behaviour(result: Result, by: By) -> str:
 
 
 def behaviours(difference: Disagreement, by: By) -> tuple[str, str]:
-    """What the reference did, and what the other did. A failed test says itself which part matters."""
+    """What the reference did, and what the submission did, as two phrases.
+
+    If the difference is a failed `test` line, they tell what that line expects, whatever `by` is.
+    """
     if test := difference.test:
         by = "verdict" if test.output is None else "both" if test.verdict else "output"
     return _behaviour(difference.expected, by), _behaviour(difference.found, by)
 
 
 def headline(report: Comparison) -> str:
-    """The row's note: the input that shows a difference, or the proof, or how far the search went."""
+    """The row's note: the input that shows a difference, or the proof, or how far the search went.
+
+    `reason` is a finished phrase: how the proof went, or why the result is undecided or the machine's kind is
+    not allowed. A search tried every input of up to `covered` symbols, and some of up to `longest`.
+    """
     if found := report.counterexample or report.suspect:
         expected, done = behaviours(found, report.by)
         line = f'on "{shorten(found.input, _LONGEST_SHOWN)}" it {done}, but the reference {expected}'
@@ -80,7 +98,11 @@ def _details(report: Comparison) -> Iterator[str]:
 
 
 def _json(report: Comparison) -> dict[str, object]:
-    """The result as JSON, with the counterexample if there is one, or how far an agreeing search went."""
+    """The result as JSON, with the counterexample if there is one, or how far an agreeing search went.
+
+    `kind` is the submission's class of automata, and `score` its mark out of 1. `uncompared` counts the
+    inputs that were passed over because the reference did not stop on them.
+    """
     fields: dict[str, object] = {"result": report.result, "by": report.by, "note": headline(report)}
     fields |= {"alphabet": list(report.alphabet), "warnings": list(report.warnings)}
     fields |= {"kind": report.kind, "score": report.score}
@@ -123,7 +145,10 @@ def table_line(row: Row, width: int) -> str:
 
 
 def totals(rows: Sequence[Row]) -> str:
-    """The last line. Defaults may vary from row to row, so it names all that was compared in any of them."""
+    """The table's last line: what was compared, on which symbols, and how many machines had each result.
+
+    Unless the user set them, `by` and the alphabet may vary from row to row, so it names all that occur.
+    """
     results = Counter(row.result for row in rows).most_common()
     counts = ", ".join(f"{count:,} {_MEANINGS[result]}" for result, count in results)
     compared = [row.fields for row in rows if row.result != "error"]

@@ -1,7 +1,8 @@
 """A page that tells one student how their machine did. It has no scripts, and needs no other file.
 
-It says nothing of the reference but its answers on a few words. So it leaves out how a proof went, and the
-warnings about the teacher's own files.
+The student's machine was compared with the *reference*, which is the teacher's. The page must not give that
+away, and shows only its answers on a few words. So it leaves out how a proof went, and the warnings about the
+teacher's own files.
 """
 
 from collections.abc import Iterable, Sequence
@@ -24,7 +25,7 @@ _SUMMARIES = {
 
 
 def page(name: str, row: Row) -> bytes:
-    """The whole file. A row that could not be compared shows its error."""
+    """The whole HTML file. `row.feedback` is what `body` gave, and if it is empty the error is shown."""
     template = Template(files(__package__).joinpath("feedback.html").read_text(encoding="utf-8"))
     body = row.feedback or _tag("p", _SUMMARIES["error"]) + _lines(row.details)
     return template.substitute(name=escape(printable(name)), result=row.result, body=body).encode()
@@ -35,6 +36,8 @@ def body(report: Comparison, warnings: Sequence[str], run: Sequence[str]) -> str
 
     `run` has the lines of the machine's trace on the first mistake, if there is one.
     """
+    # `fault` is used only for the result `differs`. The machine then has `mistakes`, which are inputs that it
+    # gets wrong, or else it is of a kind of automaton that the teacher did not allow.
     fault = _WRONG if report.mistakes else f"Not allowed: {headline(report)}."
     parts = [_tag("p", _SUMMARIES.get(report.result, fault))]
     if report.score is not None:

@@ -10,7 +10,7 @@ _RULES_LISTED = 20
 
 
 def machine_bundle(machine: AnyMachine) -> dict[str, str]:
-    """The ways to show it, by media type. A notebook takes the richest that it can."""
+    """The machine as text and, if it can be drawn, as SVG, each under its media type, as IPython wants."""
     counts = f"{counted(len(machine.states), 'state')} and {counted(len(machine.rules), 'rule')}"
     lines = [f"{shorten(machine.name or 'A machine')}: {counts}"]
     lines += [f"  {rule_text(rule, machine)}" for rule in machine.rules[:_RULES_LISTED]]
@@ -20,6 +20,7 @@ def machine_bundle(machine: AnyMachine) -> dict[str, str]:
     try:
         if len(machine.rules) > _MOST_RULES or not diagram_of(machine).is_small:
             raise TmnnError("the machine is large", 'ask for one with tmnn.plot(machine, kind="states")')
+        # If matplotlib is not installed, this raises a `TmnnError` that says how to get it.
         with needs_extra("plot"):
             from tmnn.show.plots import states, style
         picture = style.render(lambda sheet: states.draw(sheet, machine), "svg")

@@ -1,4 +1,13 @@
-"""What `check` found, in words and as JSON."""
+"""What `check` found, in words and as JSON.
+
+`check` tries to prove that a net runs a machine, by settling finitely many symbolic *cases*. It also runs the
+two side by side on inputs, and runs the `test` lines of the machine's file. `checking/report.py` describes
+each field of its `Report`.
+
+A net is either *compiled* from the machine, and compared with it at every step, or *trained*, and compared by
+its answers alone. A `Snapshot` is a state, the stacks and any verdict. Stacks have their tops first, and come
+in pairs: a tape left of its head, and from its head rightwards.
+"""
 
 from collections.abc import Iterator
 from itertools import zip_longest
@@ -23,9 +32,11 @@ def report_json(report: Report, repeat: str | None) -> dict[str, object]:
     fields: dict[str, object] = {name: getattr(report, name) for name in _OUTCOME + _COUNTS + _SCOPE}
     fields["failed_tests"] = list(map(_test_json, report.failed_tests))
     fields["unfinished_tests"] = list(map(_test_json, report.unfinished_tests))
+    # Only a trained net has `symbols`, and only a transformer has `decoding`.
     if report.symbols:
         fields |= {"alphabet": report.symbols, "searched": report.searched}
     if report.margin:
+        # The proof holds for runs that fit in `cells`, with noise of up to `margin`.
         fields |= {"cells": report.cells, "margin": report.margin}
     if difference := report.counterexample:
         neuron, rule = difference.neuron, difference.rule
@@ -62,6 +73,7 @@ def headline(report: Report) -> str:
         return f"the net is wrong on a word of {counted(len(found.input), 'symbol')}: {_word(found.input)}"
     if found:
         return f"on the input {_word(found.input)}, {_LEVELS[found.level]} is wrong at step {found.step:,}"
+    # `reason` says why a proof did not succeed, and `hint` what the user can do about it.
     if report.hint and not report.open_case:
         return f"not proved, since {report.reason}"
     if report.cells and report.result == "proved":
@@ -113,6 +125,7 @@ def _compiled_lines(report: Report) -> Iterator[str]:
         yield f"fault:   {report.reason}"
     elif decoding := report.decoding:
         yield f"proof:   {report.cases:,} cases cover each step, move and printed symbol, rounded to float32"
+        # The margin is rounded down and the leak up, so that the printed bounds still hold.
         yield f"margin:  the right logit leads by {int(decoding.margin * 100) / 100:g} or more"
         yield f"leak:    at most {decoding.leak * 1.05:.1e} of a head's attention goes astray"
     elif report.cases:
@@ -130,8 +143,10 @@ def _compiled_lines(report: Report) -> Iterator[str]:
     if report.guessing:
         covered = "the proof covers all, and " * bool(report.cases)
         yield f"guesses: {covered}each input below ran on one path, an accepting one if that was near"
+    # An author's step, such as reading a string, may be compiled to several rules.
     if not report.counts_alike:
         yield "steps:   the two count differently, since only one of them takes several rules for one step"
+    # Advice is a read-only tape that does not depend on the input. This says which digits were on it.
     if report.advice:
         yield f"advice:  {report.advice}"
     if report.tests and not report.tests_apply:
@@ -152,7 +167,11 @@ def _compiled_lines(report: Report) -> Iterator[str]:
 
 
 def _trained_lines(report: Report) -> Iterator[str]:
-    """What was done with a trained net, on which no difference was found."""
+    """What was done with a trained net, on which no difference was found.
+
+    Its proof is an invariant: boxes, each with an interval for every hidden value, that the net's state never
+    leaves. `cases` counts the boxes. Without a proof, `searched` is the length that was reached.
+    """
     yield f"symbols: {listed(report.symbols)}"
     if report.cases:
         boxes = "1 box" if report.cases == 1 else f"{report.cases:,} boxes"
@@ -171,7 +190,11 @@ def _answer_lines(difference: Difference) -> Iterator[str]:
 
 
 def _tests_text(report: Report) -> str:
-    """The machine runs the `test` lines. The net passes those on which it is known to follow to the end."""
+    """How many `test` lines passed. They are judged on the machine, and the net is compared with that.
+
+    The text adds on how many the net ran out of room (`tests_outgrown`) or of steps (`tests_cut_short`). The
+    second does not matter if a proof covers runs of any size.
+    """
     passed = f"{counted(report.tests - len(report.unfinished_tests), 'test line')} passed"
     is_proved_for_any_room = report.cases and not (report.cells or report.decoding)
     on_the_net = [f"{report.tests_outgrown:,} did not fit the net"] if report.tests_outgrown else []
@@ -207,7 +230,10 @@ def _open_case_lines(case: OpenCase, blank: str) -> Iterator[str]:
 
 
 def _neuron_text(neuron: WrongNeuron) -> str:
-    """A wrong neuron's value, and the right one if known. Each is a numerator and a denominator."""
+    """A wrong neuron's value, and the right one if known. Each is a numerator and a denominator.
+
+    `short` writes such a pair as a fraction, or rounded and with ≈ if that would be long.
+    """
     found, expected = short(*neuron.found), neuron.expected and short(*neuron.expected)
     instead = f", where a fresh compile has {expected}" if expected else ""
     # Rounded values can look equal, so then their difference is given too.
@@ -224,7 +250,7 @@ def _rule_line(rule: Span) -> str:
 
 
 def _reach_of_difference(one: Snapshot, other: Snapshot) -> int:
-    """Far enough from the head to show the nearest cell that differs."""
+    """How many cells to show on each side of a head: `_REACH`, or more if the nearest difference needs it."""
     pairs = zip(one.configuration.stacks, other.configuration.stacks, strict=True)
     depths = (depth for pair in pairs for depth, (a, b) in enumerate(zip_longest(*pair), 1) if a != b)
     return max(_REACH, min(depths, default=0))
@@ -246,6 +272,7 @@ def _snapshot_json(snapshot: Snapshot | str) -> dict[str, object]:
 
 
 def _test_json(outcome: Tested) -> dict[str, object]:
+    """A `test` line as JSON: its input, what it expects, and what the machine gave."""
     test, result = outcome
     return {
         "input": test.input,

@@ -1,4 +1,9 @@
-"""A rule as its author wrote it: as a label in a picture or a page, or beside a step of a trace."""
+"""A rule as its author wrote it: as a label in a picture or a page, or beside a step of a trace.
+
+A finite automaton, pushdown automaton, transducer or grammar is translated into plain rules on stacks. The
+machine then keeps what its author wrote as its `original`, and each rule keeps the author's transitions that
+it helps to carry out as its `origins`. One of the author's steps may take several rules.
+"""
 
 from collections.abc import Iterator
 from functools import cache
@@ -23,17 +28,19 @@ def rule_text(rule: AnyRule, machine: AnyMachine, *, whole: bool = False) -> str
 
 
 def rule_sides(rule: AnyRule, machine: AnyMachine) -> tuple[str, str]:
-    """What it reads and what it does, as the machine's language spells them."""
+    """The text of what a rule reads and of what it does. A `Rule` is a Turing machine's, not a PDA's."""
     if isinstance(rule, Rule):
         return write_reads(rule.reads), f"{write_writes(rule.writes)} {','.join(rule.moves)}"
     return write_sides(rule, machine.stacks)
 
 
 def with_rules(steps: Iterator[Step], machine: AnyMachine, loaded: Stacks) -> Iterator[Step]:
-    """The steps of a run from these stacks, each with its `rule` and its `parts`.
+    """The `steps` of a run that began on the stacks `loaded`, each with its `rule` and `parts` filled in.
 
-    The machine takes one step from each configuration, only to name that step. Where a net does not show its
-    state, the machine runs beside it.
+    A net does not say which rule it takes. So the machine itself is put into each step's configuration and
+    takes one step, to find that out. Where a net does not show its state, the machine instead runs from the
+    start to that step. A nondeterministic machine follows a tape of guesses, and goes to the state `stuck`
+    when the next guess picks no rule.
     """
     execution, stuck = Direct(machine).start(loaded), machine.guesses and machine.guesses.stuck
     text_of = cache(lambda rule: rule_text(rule, machine))
@@ -56,11 +63,12 @@ def with_rules(steps: Iterator[Step], machine: AnyMachine, loaded: Stacks) -> It
 
 
 def _parts(original: Original | None, stacks: Stacks, word: str, blank: str) -> dict[str, str] | None:
-    """What `foreign/one_way.py` keeps on each stack, under the author's names for it.
+    """A configuration in its author's terms, such as the unread `input`. It is None without an `original`.
 
-    `word` is the input. Stack 0 has a transducer's output, reversed, and stack 1 the unread input. Stack 3,
-    which is `others[1]`, has a pushdown automaton's stack, or the part of a derivation that is not matched
-    yet.
+    `word` is the whole input. As `machine/foreign/one_way.py` lays them out, stack 0 has a transducer's
+    output, reversed, and stack 1 the unread input. Stack 3, which is `others[1]`, has a pushdown automaton's
+    stack, or the part of a derivation that is not matched yet. `original.symbols` has the author's names for
+    the characters that stand in for a grammar's variables.
     """
     if not original:
         return None

@@ -1,4 +1,15 @@
-"""A trace as JSON, or as the lines of a table that can be printed while the run goes on."""
+"""A trace as JSON, or as the lines of a table that can be printed while the run goes on.
+
+A *step* is one of the machine's, and a *tick* is one update of the net, which may need several for a step. A
+`Step` (`model/runs.py`) has the state and the stacks, tops first. Tape t is stack 2t, left of the head, and
+stack 2t + 1, whose top is the head's cell. A step may also have:
+
+- `values`: the number that encodes each stack in the net, as a numerator and a denominator.
+- `pc`: the program counter of the universal net, which runs a machine as a program and shows no state.
+- `rule`: the rule that is taken next, with its text and its place in the source.
+- `parts`: for an automaton or a grammar, the texts that its author would write down, such as the unread
+  `input` and the `stack`, by name.
+"""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
@@ -53,15 +64,17 @@ def _counter_json(pc: int | None) -> dict[str, int]:
 def trace_table(
     subject: object, runnable: Runnable, steps: Iterator[Step], width: float = inf
 ) -> Iterator[Text]:
-    """The lines of a table of a subject's steps. The first step decides which columns there are.
+    """The lines of a table of a run's steps. The first step decides which columns there are.
 
-    Each stack that a PDA names gets columns of its own, and there are then no tapes. A tape of guesses is
-    left out, since the author wrote none.
+    `subject` is the machine or net that the user gave, and `runnable` is what ran it. Each stack that a PDA
+    names gets columns of its own, and there are then no tapes. A nondeterministic machine is run with a last
+    tape of `guesses`, which pick its rules. Its two stacks are left out, since the author wrote none.
     """
     shown = slice(-2 if runnable.guesses else None)
     names = subject.stacks[shown] if isinstance(subject, Pda) else ()
     steps = (step._replace(stacks=step.stacks[shown]) for step in steps)
-    # In a plain machine, the state and the symbols lead straight to the rule's line.
+    # In a plain machine, the state and the symbols lead straight to the rule's line. If rules overlap by
+    # guessing, or were generated from other transitions or by macros, a remark gives each rule's place.
     rules = subject.rules if isinstance(subject, Automaton) else ()
     has_other_origins = any(rule.origins or (rule.span and rule.span.context) for rule in rules)
     remarks = bool(runnable.guesses) or has_other_origins
@@ -101,7 +114,10 @@ def _written_columns(step: Step) -> dict[str, str]:
 
 
 def _written_rows(reach: int, step: Step) -> Iterator[Cells]:
-    """A row as the author of an automaton or a grammar would write it. Output grows at its end."""
+    """A step's one row: its counts, its state and `parts`, and its rule. λ stands for an empty text.
+
+    A text is cut to `reach` characters. An output keeps its end, since that is where it grows.
+    """
     cells = _counts(step)
     for heading, text in _written_columns(step).items():
         cut = shorten(text[::-1], reach)[::-1] if heading == "output" else shorten(text, reach)
@@ -145,7 +161,11 @@ def _step_rows(
 
 
 def _stack(symbols: str, reach: int, *, held: bool) -> Text:
-    """The top `reach` symbols. The first is in brackets if it is `held` outside the stack's value."""
+    """A stack's top `reach` symbols.
+
+    Some nets keep a stack's top symbol in neurons of its own, so that it is no part of the stack's value. If
+    it is `held` like that, it comes first, in brackets.
+    """
     top = f"[{printable(symbols[0])}]" if held else ""
     return Text.assemble((top, "yellow"), printable(shorten(symbols[held : reach + 2], reach)))
 
@@ -154,6 +174,7 @@ def _tick_rows(net: ClipNet, width: float, moment: Moment) -> Iterator[Cells]:
     """The active neurons, on as many rows as they need."""
     pc = net.read_counter(moment.activations)
     tick, line = Text(f"{moment.tick:,}"), Text.assemble(("" if pc is None else f"pc {pc}", "cyan"))
+    # The column of ticks may be as wide as the largest tick in the first batch, which is yet to come.
     room = width - len(_GAP) - max(len("tick"), len(f"{moment.tick + _MEASURED:,}"))
     for neuron, ratio in moment.activations.ratios().items():
         value = "" if ratio == (1, 1) else f" = {short(*ratio)}"

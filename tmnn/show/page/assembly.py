@@ -1,6 +1,16 @@
 """Putting the markup, the style, the scripts and a net into one file.
 
 The page is given the weights, their interface and an input. It computes the run by itself.
+
+The net is a clip net (`clip/network.py`): x ← clip(Wx + b, 0, 1), with each stack encoded as one number. Tape
+t is stack 2t, left of the head, and stack 2t + 1. The *interface* says which neurons hold the stacks and mark
+halts, and its `readout` how to read the steps and states. A net may also have:
+
+- `guesses`: a last tape, whose symbols choose among the rules of a nondeterministic machine.
+- `advice`: a read-only tape whose contents are stored in one weight.
+- `lines`: inputs and outputs that carry a word, one symbol at each tick.
+- `memory`: a module for each stack, which stores all but its top, in *chunks* of a fixed number of symbols.
+- a program, with `readout.counter`: the universal net holds its machine as digits in one neuron.
 """
 
 import html
@@ -63,21 +73,25 @@ def assemble_page(
     title: str,
     head: int,
 ) -> bytes:
-    """The whole HTML file. It opens on the `stacks`, and a `search` chose any guesses on them.
+    """The whole HTML file, whose run starts from the `stacks`. Any guesses on them came from the `search`.
 
-    The `source`, if there is one, only supplies labels, and says whether the net is a pushdown automaton's. A
-    word that is typed in the page gets its `head` there.
+    The `source` is the machine that the net was compiled from, if that is at hand. It only supplies labels,
+    and says whether the net is a pushdown automaton's. When the reader types another word into the page, the
+    head starts on its cell number `head`.
     """
+    # `to_guessing` adds the tape of guesses if the machine needs one, so that every stack has an entry.
     given_names = to_guessing(source).stacks if source else net.stack_names
     names = [name and printable(name) for name in given_names]
     labels, diagram = source_labels(source, drawn=net.tells_states) if source else (None, "")
+    # These are the stacks that a PDA looks at besides its input, or None if it pushes onto its input.
     own_stacks = source.own_stacks if isinstance(source, Pda) else None
     # An automaton's net also has symbols for the stack and the guesses, which its author would not type.
     typeable = source.input_alphabet if source and source.original else net.encoding.alphabet
     data = _net_json(net) | {
         "stackNames": names,
         "source": labels,
-        # Only the blank can be in the alphabet and yet be refused in a word.
+        # `reserved` maps each character that a word may not contain to the reason. Of the alphabet's symbols,
+        # only the blank can be among them.
         "whyNoBlank": (source or net).reserved.get(net.encoding.blank),
         "typeable": [symbol for symbol in typeable if symbol not in (source or net).reserved],
         # The only stack that a pushdown automaton looks at beside its input, which lets the search end.
@@ -105,7 +119,11 @@ def _source(path: str) -> str:
 
 
 def _markup(net: Network, names: Sequence[str | None], labels: dict[str, Any] | None) -> dict[str, object]:
-    """What page.html needs filled in that no input changes. A stack that is not used has None in `names`."""
+    """The values for those placeholders of page.html that do not depend on the input.
+
+    `names` has each stack's name, or None if it is not used. `labels` is the JSON from `source_labels`, or
+    None without a source. `letters` is the width of the listing of rules or instructions, in characters.
+    """
     # The author wrote no tape of guesses, so that shows only among the net's stacks.
     count, rows = net.tapes - bool(net.guesses), []
     for tape in range(count):
@@ -115,10 +133,12 @@ def _markup(net: Network, names: Sequence[str | None], labels: dict[str, Any] | 
         name = "advice" if net.advice and advice_stack(net.advice.tape) == 2 * tape + 1 else name
         rows.append(_TAPE.format("" if left else "one-sided", html.escape(name)))
     has_program = net.readout and net.readout.counter
+    # Only a grammar has variables.
     is_grammar = labels and labels["variables"]
     # The styles look for these classes on the body.
     traits = {
         "has-memory": net.memory,
+        # A `held` stack has its top symbol in neurons of its own, outside the stack's value.
         "holds-cells": net.readout and net.readout.held,
         "many-stacks": len([*filter(None, names)]) > 2,
         "several-tapes": count > 1,
@@ -141,8 +161,12 @@ def _markup(net: Network, names: Sequence[str | None], labels: dict[str, Any] | 
 
 
 def _cantor_set(encoding: Encoding) -> Iterator[str]:
-    """An SVG path for each level of the set's pieces. They are translucent, so it darkens as they pile up."""
-    # The blank comes first, and never lies on a stack of bits.
+    """An SVG path for each level of the Cantor set, which is the values in [0, 1] that a stack can have.
+
+    A stack's value is d1/base + d2/base² + ..., and only some digits occur. Level n has a rectangle for each
+    choice of the first n digits. The paths are translucent, so the set darkens where they pile up.
+    """
+    # A symbol's code is its digits. The blank comes first, and is left out if the stacks hold only bits.
     codes = [encoding.codes[symbol] for symbol in encoding.alphabet[1 if encoding.is_bits else 0 :]]
     digits = sorted({digit for code in codes for digit in code})
     starts, size = [0.0], 1.0
@@ -153,9 +177,10 @@ def _cantor_set(encoding: Encoding) -> Iterator[str]:
 
 
 def _net_json(net: Network) -> dict[str, Any]:
-    """The net as the scripts' `Network` takes it. A mapping becomes a list of pairs.
+    """The net as `Network` in scripts/network.js takes it. A mapping becomes a list of pairs.
 
-    A row has a neuron's sources and their weights. Input lines are numbered on from the neurons.
+    A row has a neuron's sources and their weights. Input lines are numbered on from the neurons. A weight, a
+    bias or an initial value is given as its index in `numbers`.
     """
     # A number that is looked up for the first time gets the next index.
     numbers: _NumberTable = defaultdict(lambda: len(numbers))
@@ -176,9 +201,12 @@ def _net_json(net: Network) -> dict[str, Any]:
         "codes": [[symbol, net.encoding.codes[symbol]] for symbol in net.encoding.alphabet],
         "bits": net.bits,
         "stacks": net.stacks,
+        # So many blanks are loaded under each stack.
         "pad": net.pad,
         "halts": [halt._asdict() for halt in net.halts],
+        # A run may take so many ticks for each step, once in all, and for each symbol of the input.
         "pace": {"perStep": net.step_pace.per_step, "extra": net.step_pace.extra, "perSymbol": net.delay},
+        # An inner state lies within one of the author's steps. `shown` has the name to display for a state.
         "inner": sorted(net.lowering.inner),
         "shown": [[state, printable(net.lowering.shown(state) or "")] for state in sorted(states)],
         "marksSteps": bool(net.readout),
@@ -199,7 +227,12 @@ def _lines(lines: Lines) -> dict[str, Any]:
 
 
 def _memory(net: Network, memory: Memory, numbers: _NumberTable) -> dict[str, Any]:
-    """The engine needs only `push`, `pop` and `blanks`. The rest is for showing chunks on the move."""
+    """The memory modules as JSON. A module stores what its `push` neuron holds, and refills its `pop`.
+
+    To run the net, the page needs only those two and `blanks`, the value of a chunk of blanks. The rest is
+    for showing chunks on the move: the `guard` neuron counts the symbols in the stack's own neurons, and the
+    `takers` are those of them that read `pop`. See `clip/constructions/bounded.py`.
+    """
 
     def feeding(target: int, stack: int) -> list[int]:
         """The neurons that hold one of this stack's chunks just before `target` does."""

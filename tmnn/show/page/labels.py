@@ -2,6 +2,10 @@
 
 These are only labels. The page lights those that match the state and the symbols which it has decoded.
 In the SVG, state n has the class `sn`, and an arrow and a label have `tn` for each transition n of theirs.
+
+The *source* is the machine that the net was compiled from. A *transition* is what its author wrote: a rule,
+or an `Origin`, which is an automaton's transition that was translated into rules. `plots/graph.py` has the
+whole story. A point is a complex number, x + yi, and a `reach` is half of a box's size.
 """
 
 from collections.abc import Iterable
@@ -18,9 +22,13 @@ from tmnn.show.rules import rule_sides
 
 
 def source_labels(machine: AnyMachine, *, drawn: bool) -> tuple[dict[str, Any], str]:
-    """The JSON for state.js, and the diagram.
+    """The JSON for scripts/state.js, and the diagram as SVG, which is empty if there is none.
 
-    A rule `reads`, for some stacks, the tops that match. It `shows` transitions, which are numbered.
+    A rule's `reads` has [stack, symbols, wildcard] for each stack whose top matters, where a wildcard matches
+    all but those symbols. Its `shows` has [transition's number, input symbol or "" for any] for each
+    transition to light. `variables` pairs a grammar's stand-in characters with their names, and `sets` lists
+    the author's states in each state that stands for several.
+
     A grammar's author drew no states, so it gets no diagram. Nor does a machine that is large or not `drawn`.
     """
     numbers = {transition: number for number, transition in enumerate(transitions_of(machine))}
@@ -53,12 +61,13 @@ def _row(transition: Transition, machine: AnyMachine) -> list[str]:
         reads, _, action = transition.label.replace(" -> ", " → ").partition(" → ")
     else:
         reads, action = rule_sides(transition, machine)
+    # `shown` gives the name that the author knows a state by, and None for a grammar's states.
     state, following = (machine.lowering.shown(each) or "" for each in (transition.state, transition.next))
     return [state, reads, "→", action, following]
 
 
 def _svg(diagram: Diagram, numbers: dict[Transition, int]) -> str:
-    """The diagram as an SVG element, with its arrows under its states. `numbers` has each transition's."""
+    """The diagram as an SVG element, with its arrows under its states. `numbers` numbers the transitions."""
     layout = lay_out(diagram)
 
     def classes(labels: Iterable[Label]) -> str:

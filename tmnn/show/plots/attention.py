@@ -44,6 +44,7 @@ def _panel(axes: Axes, head: HeadPattern, labels: Sequence[str]) -> None:
     """
     count = len(head.weights)
     ground = np.where(np.tri(count, dtype=bool)[:, :, None], to_rgb(PAPER), 1)
+    # `matter` is true for the tokens at which the model makes use of what this head gives.
     ink = np.where(head.matter[:, None, None], to_rgb(BLUE), to_rgb(ORANGE))
     axes.imshow(ground + (ink - ground) * head.weights[:, :, None].clip(0, 1), interpolation="none")
     axes.set(title=head.title, xlabel="attends to", ylabel="token")

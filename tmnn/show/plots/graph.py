@@ -3,6 +3,12 @@
 Pictures, TikZ, DOT and the web page all take their labels from here. A rule is written as in a textbook:
 `0 → 1, R`, with □ for the blank, and `0 → R` if it only moves. Transitions that differ only in what they read
 share a label, as in `a–z|_ → R`, and none is ever left out.
+
+A machine is a Turing machine (`Machine`, with `Rule`s) or a PDA. A finite or pushdown automaton, a transducer
+or a grammar is *lowered*, that is translated, to plain rules. The machine keeps what the author wrote as its
+`original`, with an `Origin` for each transition, and each rule lists the `origins` that it helps to carry
+out. A rule has a `Read` for each *column*, which is a tape or a stack. That matches its `symbols`, or if it
+is a `wildcard` all but those.
 """
 
 from collections import defaultdict
@@ -36,7 +42,10 @@ class Label(NamedTuple):
 
 
 class Diagram(NamedTuple):
-    """`states` gives each state's text, with the start first. Any `positions` are the author's."""
+    """`states` maps each state to its text, with the start first. `arrows` has the labels of each (from, to).
+
+    `positions` has the points, x + yi, at which the author drew the states, if any. `notes` is the caption.
+    """
 
     states: Mapping[str, str]
     arrows: Mapping[tuple[str, str], list[Label]]
@@ -97,7 +106,10 @@ def diagram_of(machine: AnyMachine) -> Diagram:
 
 
 def _labels(transitions: list[Transition], machine: AnyMachine) -> list[Label]:
-    """One arrow's labels. Column by column, transitions that are alike in all else join their symbols."""
+    """One arrow's labels. Column by column, transitions that are alike in all else join their symbols.
+
+    So `a → R` and `b → R` become `a|b → R`.
+    """
     # A row is a label in the making: its reads, the text after them, and the transitions that it stands for.
     rows = [(*_reads_and_rest(each, machine), [each]) for each in transitions]
     for column in range(max(len(reads) for reads, _, _ in rows)):
@@ -122,7 +134,7 @@ def _labels(transitions: list[Transition], machine: AnyMachine) -> list[Label]:
 
 
 def _reads_and_rest(transition: Transition, machine: AnyMachine) -> tuple[tuple[Read, ...], str]:
-    """The reads that may be joined with others, and the text that follows them."""
+    """A transition's label in two parts: its reads, which may be joined with others, and the text after."""
     if isinstance(transition, Origin):
         # An automaton's label is text already. If it reads one symbol, that is split off, so it can be
         # joined.
@@ -146,7 +158,10 @@ def _reads_and_rest(transition: Transition, machine: AnyMachine) -> tuple[tuple[
 
 
 def _read_text(read: Read, separator: str, machine: AnyMachine) -> str:
-    """Letters or digits that follow one another make a range. The blank comes last."""
+    """A read as text, such as `a–z|□`. A wildcard is `*`, or `*!a` for all but `a`.
+
+    Letters or digits that follow one another make a range. The blank comes last.
+    """
     symbols, parts = sorted(read.symbols, key=lambda symbol: (symbol == machine.blank, symbol)), []
     # Consecutive characters have the same difference between their code and their index in the list.
     for _, run in groupby(enumerate(symbols), lambda pair: (ord(pair[1]) - pair[0], pair[1].isalnum())):

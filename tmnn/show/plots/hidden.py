@@ -1,4 +1,9 @@
-"""A trained net's hidden states, in their two principal directions, coloured by its automaton's state."""
+"""A trained net's hidden states, in their two principal directions, coloured by its automaton's state.
+
+The automaton is a DFA that `stock/trained/extraction.py` learns from the net's answers. With it comes a
+`finding`, from the search for a word on which the two differ. That has the `word` or None, the `length` that
+was reached, `samples` of the hidden states that were met, and the DFA's `states` at those.
+"""
 
 import numpy as np
 from matplotlib.artist import Artist
@@ -21,7 +26,8 @@ def draw(sheet: Sheet, shown: tuple[TrainedNet, str | None]) -> None:
     (model, given), net = shown, shown[0].recurrent
     dfa, finding = extract(net)
     word = finding.word if given is None else model.numbers(given)
-    # An LSTM's cell values can be far larger than its hidden values, and would hide them.
+    # A state has every layer's hidden values, and then an LSTM's cell values. Those can be far larger and
+    # would swamp the picture, so they are left out.
     columns = slice(len(net.layers) * net.units)
     rows = np.random.default_rng(0).permutation(np.flatnonzero(np.isfinite(finding.samples).all(axis=1)))
     samples, states = finding.samples[rows[:_MOST_POINTS], columns], finding.states[rows[:_MOST_POINTS]]

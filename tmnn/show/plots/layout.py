@@ -159,7 +159,11 @@ def lay_out(diagram: Diagram, spell: Callable[[str], str] = printable) -> Layout
 
 
 def _first_points(diagram: Diagram, nodes: dict[str, Node], lines: dict[tuple[str, str], list[Label]]) -> Any:
-    """The author's positions at about the size of a page, unless states lie on one another. Else a grid."""
+    """An array with a first position for each state. `lines` has the label's lines for each arrow.
+
+    These are the author's positions, scaled to about a page, if every state has one and no two nearly
+    coincide. Otherwise the states go on a grid.
+    """
     if diagram.positions.keys() >= nodes.keys() and len(nodes) > 1:
         points = np.array([diagram.positions[state] for state in nodes])
         gaps = abs(points - points[:, None])[np.triu_indices(len(points), 1)]
@@ -184,14 +188,19 @@ def _reach(lines: list[Label]) -> complex:
 
 
 def _with_arrows(nodes: dict[str, Node], lines: dict[tuple[str, str], list[Label]]) -> Layout:
-    """Choose every arrow among those before it, and in a small diagram once more among all the others."""
+    """The layout of these placed states, with a shape for each arrow. `lines` has each arrow's label.
+
+    Each arrow is chosen to avoid the states and the arrows before it. In a small diagram each is then chosen
+    a second time, to avoid all the others.
+    """
     start, first = next(iter(nodes.items()))
     neighbours = {state for pair in lines if start in pair for state in pair} - {start}
     # The start's arrow enters from the first side that is 0.7 radians clear of all neighbours, or else from
     # the clearest. The sides are tried in the order left, above, below, right.
     ways = [nodes[state].middle - first.middle for state in neighbours]
     entry = max((-1, -1j, 1j, 1), key=lambda side: min([0.7, *(abs(np.angle(way / side)) for way in ways)]))
-    # What takes room, under its state or its pair of states. A row is a middle, a reach, and 1 unless a dot.
+    # `boxes` has the room that is taken, under a state or under an arrow's pair of states. Each row is a
+    # middle, a reach and a kind. The kind is 0 for one of the dots that stand for a curve, and otherwise 1.
     boxes: dict[object, Points] = {state: np.array([[*node[1:], 1]]) for state, node in nodes.items()}
     # The key None holds the box of the start's arrow.
     boxes[None] = np.array([[first.border(entry) + entry * (ENTRY / 2 + 1), ENTRY / 2 * (1 + 1j), 1]])
@@ -221,7 +230,9 @@ def _best_arrow(
 ) -> tuple[Arrow, Points]:
     """The arrow that runs into the least of the `others`, and the boxes that it takes.
 
-    The axes of the arrays are the angle, the label's place along the curve, and its side.
+    A box is a row of a middle, a reach and a kind: 0 for a dot of a curve, and 1 for a state or a label.
+    Every combination is costed at once. The axes of `labels` and `costs` are the angle, among `angles`, the
+    label's place along the curve, and its side.
     """
     reach, sides = _reach(lines), np.array(list(SIDES))
     curves, places = _curves(start, end, angles), _PLACES[: 1 if start is end else None]
@@ -229,6 +240,7 @@ def _best_arrow(
     offsets = sides.real * (reach.real + PADDING) + 1j * sides.imag * (reach.imag + PADDING)
     labels = _along(curves, places)[:, :, None] + offsets
     middles, reaches, kinds = _near(others, dots, _DOT)
+    # A curve touches its own two states, which costs nothing.
     is_end = (middles == start.middle) | (middles == end.middle)
     # `shape` is each angle's cost: for being far from the first angle, and for what its curve crosses. A
     # label then costs more for being off the curve's middle, or on a diagonal side.

@@ -5,6 +5,12 @@ at the end. Any other net is one layer that feeds itself. It gets two columns: o
 
 A neuron's box is as tall as its arrows are many, so that each weight has a place to be written. If that would
 make too large a picture, a box stands for a group of neurons, and an arrow counts weights.
+
+The net is a clip net (`clip/network.py`), and a *tick* is one update of all its neurons. `classic` is
+Siegelmann and Sontag's construction, whose neurons are named for their layers, as in `F1.state.q`. A net may
+have *input lines*, which feed it a symbol at each tick. They are drawn as neurons, and numbered after them.
+`Activations` has the `numerators` of the neurons that are not 0, over one `denominator`. Lengths are in
+points, and a point is x + yi, with y growing downwards.
 """
 
 from collections import Counter
@@ -35,7 +41,10 @@ Row = Mapping[int, Rational]
 
 
 class ShownTick(NamedTuple):
-    """The activations at a tick, and those `before` it, with any input lines. At tick 0 those are 0."""
+    """The activations at the tick `number`, and those one tick `before`, which are all 0 if it is tick 0.
+
+    `before` also has the values of any input lines.
+    """
 
     number: int
     now: Activations
@@ -109,6 +118,7 @@ def draw(pen: Pen, shown: ClipNet | PlottedRun) -> None:
 def _tick_of(plotted: PlottedRun) -> ShownTick:
     """Run the net up to the tick that was asked for."""
     before, last, wanted = Activations({}, 1), 0, plotted.excerpt.tick or 0
+    # `inputs[t]` has the values that are fed in from outside after tick t.
     run, inputs = plotted.start(every_neuron=True), plotted.net.port.feed(plotted.net, plotted.stacks).inputs
     for last, now in run.each_tick(0, plotted.max_steps, plotted.max_steps):
         if last == wanted:
@@ -162,7 +172,11 @@ def columns_of(
 
 
 def _arrows(rows: list[Row], boxes: dict[int, NeuronBox], tick: ShownTick | None, count: bool) -> list[Link]:
-    """An arrow for each weight in these rows, from its source's box, or one from each box to `count` them."""
+    """The arrows into one box, whose neurons have these `rows` of weights. `boxes` has each source's box.
+
+    There is an arrow for each weight. With `count` there is one from each box, labelled with how many weights
+    it stands for.
+    """
     weights = [pair for row in rows for pair in row.items()]
     carrying = {boxes[n] for n, _ in weights if not tick or n in tick.before.numerators}
     if count:
@@ -173,7 +187,7 @@ def _arrows(rows: list[Row], boxes: dict[int, NeuronBox], tick: ShownTick | None
 
 
 def _layers(names: Sequence[str], rows: Sequence[Row]) -> list[list[int]] | None:
-    """The neurons of each layer, if the names give four and the weights keep to them."""
+    """The neurons of each of `classic`'s four layers, or None unless the names and the weights fit those."""
     if not all(name.partition(".")[0] in _LAYERS for name in names):
         return None
     layer = [_LAYERS.index(name.partition(".")[0]) for name in names]

@@ -2,6 +2,9 @@
 
 Neurons are ordered in groups, by the first word of their names. A small net has each neuron named, and a
 large one only its groups.
+
+The net is a clip net (`clip/network.py`), whose activations lie in [0, 1]. A *tick* is one update of all its
+neurons, and `net.rows[target][source]` is a weight. `Sheet`, in `style.py`, is the figure to draw on.
 """
 
 from collections.abc import Iterable, Sequence
@@ -50,7 +53,8 @@ def size_note(net: ClipNet) -> str:
 class NeuronAxis:
     """An axis from 0 to 1, on which the neuron `order[i]` lies between `edges[i]` and `edges[i + 1]`.
 
-    Where neurons are too many to name, small groups are widened, or the stacks would vanish beside the rules.
+    Where neurons are too many to be `named`, small groups are widened. Otherwise the few neurons that hold
+    stacks would vanish beside the many that stand for rules.
     """
 
     def __init__(self, names: Sequence[str], neurons: Iterable[int]) -> None:
@@ -111,6 +115,7 @@ def draw_activations(sheet: Sheet, plotted: PlottedRun) -> None:
     values = np.array([[active.get(neuron, np.nan) for active in ticks] for neuron in groups.order])
     # A row of pixels shows the neurons from the one at its top edge to before the one at the next row's.
     firsts = np.searchsorted(groups.edges, (np.arange(rows) + 1e-6) / rows) - 1
+    # Each row takes the largest value among its neurons, and `fmax` ignores NaN.
     image = np.fmax.reduceat(values, firsts)
 
     left_out = len(names) - len(shown)

@@ -16,7 +16,10 @@ _LENGTH = r"(\d+(?:\.\d*)?|\.\d+)\s*(in|cm|mm|pt)?"
 
 
 class Excerpt(NamedTuple):
-    """Which part of a run is wanted: a `tick` of the net, or the steps from `first` on, with the `state`."""
+    """Which part of a run is wanted: one `tick` of the net, or the machine's steps from `first` on.
+
+    With `log_time` the steps lie on a logarithmic axis, and with `state` each is shown with its state.
+    """
 
     tick: int | None = None
     first: int = 0

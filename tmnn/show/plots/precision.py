@@ -1,4 +1,9 @@
-"""The same weights in floating point: how far they stray from the exact run, and how deep the stacks are."""
+"""The same weights in floating point: how far they stray from the exact run, and how deep the stacks are.
+
+A *type* is a floating-point type, one of `DTYPES`. A *tick* is one update of the net, and a *step* of the
+machine takes one or more. A stack is one number with digits for each symbol, so a deep stack needs more bits
+than a float has. The *safe depth* is the number of symbols up to which a type cannot round.
+"""
 
 from math import log10
 
@@ -30,6 +35,7 @@ def measure(plotted: PlottedRun) -> tuple[list[int], dict[str, list[float]], str
     """
     plotted.require_steps()
     net, run, last = plotted.net, plotted.start(every_neuron=True), min(plotted.max_steps, _MOST_STEPS)
+    # A net with input lines first takes a tick for each symbol of the word, which is `stacks[1]`.
     input_ticks = len(plotted.stacks[1]) if net.lines else 0
     most_ticks = input_ticks + min(_MOST_TICKS, _MOST_PRODUCTS // (net.weight_count + 1))
     # `floats` has the ticks of a rounded run in each type that can hold the weights.
@@ -39,6 +45,7 @@ def measure(plotted: PlottedRun) -> tuple[list[int], dict[str, list[float]], str
     logs = {dtype: [-np.inf] for dtype in floats}
     for tick, x in run.each_tick(0, last, plotted.max_steps):
         if net.begins_step(filter(x.is_one, x.numerators)):
+            # The run ends once every type is lost, and it has gone a fifth further than the last of them.
             lost_at = [errors.index(0) for errors in logs.values() if 0 in errors]
             seen_enough = len(lost_at) == len(logs) and len(depths) > 1.2 * max([4, *lost_at])
             if depths and (tick > most_ticks or seen_enough):
@@ -55,7 +62,10 @@ def measure(plotted: PlottedRun) -> tuple[list[int], dict[str, list[float]], str
 
 
 def _log_distance(exact: Activations, rounded: Activations | None) -> float:
-    """log10 of the largest difference in any neuron. A run that has left its type's range is off by 1."""
+    """log10 of the largest difference in any neuron. A run that has left its type's range is off by 1.
+
+    Such a run gives None for `rounded`. `sum([n])` is the numerator of neuron n, over its run's denominator.
+    """
     if rounded is None:
         return 0
     active = exact.numerators.keys() | rounded.numerators.keys()
@@ -89,6 +99,8 @@ def draw(sheet: Sheet, plotted: PlottedRun) -> None:
         (line,) = upper.plot(heights, color=colour, ls=dashes, lw=width, gid=dtype, marker=marker)
         first = next((step for step, log in enumerate(errors) if log > -np.inf), None)
         keys.append((line, f"{dtype}: " + ("no error" if first is None else f"rounds at step {first:,}")))
+        # With input lines the safe depth counts a whole tape and not one stack, so it does not fit this
+        # panel.
         if not plotted.net.lines and 0 < (safe := safe_depth(plotted.net, dtype)) < ANY_DEPTH:
             lower.axhline(safe, color=colour, ls=dashes, lw=width * 0.6)
             label = f"safe in {dtype}: {safe}"

@@ -5,7 +5,12 @@ sampled steps, either end may have grown. So the run is repeated with *padding*,
 right stack. The machine cannot tell, but the stack's bottom now stays at one cell, so its depth gives the
 head's position. That holds while the padded stack is deeper than the original; if not, more padding is tried.
 
-On `universal` and `bounded`, blanks at a bottom leave no trace, so another symbol marks the padding's end.
+In the nets `universal` and `bounded`, blanks at a bottom leave no trace, so another symbol, the *marker*, is
+put under the padding.
+
+Stacks are strings, top first. Tape t is the *left* stack 2t, and the *right* stack 2t + 1, whose top is the
+head's cell. A *step* is the machine's, and takes one or more *ticks* of the net. A nondeterministic machine's
+net has a last tape of *guesses*, which pick its rules and so choose one *path* of the run.
 """
 
 from collections.abc import Callable, Sequence
@@ -30,10 +35,10 @@ _LEAST_PADDING = 64
 
 
 class Sample(NamedTuple):
-    """The stacks and the states at every `stride`th step, and at the last.
+    """The stacks and the states at every `stride`th step, and at the last. `rows` maps a step to its stacks.
 
-    If it is `logarithmic`, the steps lie ever further apart instead, and `stride` is the widest gap. For
-    an automaton whose source is at hand, `transitions` has the one that each step takes, as it was written.
+    If it is `logarithmic`, the steps lie ever further apart instead, and `stride` is the widest gap. For an
+    automaton whose source is at hand, `transitions` has the one that each step takes, as it was written.
     """
 
     rows: dict[int, Stacks]
@@ -50,6 +55,7 @@ class Sample(NamedTuple):
         if self.result.verdict is Stop.LIMIT:
             ending = f"Still running at the limit of {counted(max(self.rows), 'step')}."
         elif self.result.configurations is not None and self.result.verdict is Stop.REJECT:
+            # `configurations` is set by a search of the paths. None accepted, and one of them is shown.
             ending += ". This one gets furthest."
         evenly = f"one step in {self.stride:,}, and the last"
         spacing = "evenly in the logarithm of time" if self.logarithmic else evenly
@@ -140,6 +146,7 @@ class PlottedRun(NamedTuple):
             # A `Step` is made of its number, its tick (not needed here), its state and its stacks.
             named = with_rules(map(Step, steps, repeat(None), states, stacks), self.source, self.stacks)
             transitions = [step.rule and step.rule.text for step in named]
+        # `shown` gives the name that the machine's author knows a state by.
         shown = [self.net.lowering.shown(state) for state in states]
         return Sample(rows, stride, result, shown, self.excerpt.log_time, transitions)
 
@@ -169,6 +176,7 @@ def head_cells(plotted: PlottedRun, sample: Sample) -> list[list[int]]:
     if 0 not in sample.rows:  # Positions are measured against step 0, so it is added and then dropped.
         rows = {0: plotted.configuration(plotted.start(), 0).stacks, **sample.rows}
         return head_cells(plotted, sample._replace(rows=rows))[1:]
+    # Input lines feed the net only the first tape's word, so the other tapes cannot be padded.
     if plotted.net.lines and plotted.net.tapes > 1 and not plotted.net.bits:
         hint = "compile without --io lines"
         raise TmnnError("with input lines, only one tape's head can be followed", hint)
@@ -179,12 +187,16 @@ def head_cells(plotted: PlottedRun, sample: Sample) -> list[list[int]]:
     padding = _LEAST_PADDING
     while depths is None:
         depths, padding = _padded_depths(plotted, sample, padding), max(4 * padding, widest + _LEAST_PADDING)
+    # At step 0 a head is on cell len(left), which gives the number of that fixed cell.
     bottoms = [len(left) + depth for left, depth in zip(plotted.stacks[::2], depths[0], strict=True)]
     return [[bottom - depth for bottom, depth in zip(bottoms, row, strict=True)] for row in depths]
 
 
 def _padded(plotted: PlottedRun, padding: str) -> PlottedRun:
-    """The same run with these symbols under each right stack. Advice is loaded, so that it gets them too."""
+    """The same run with the symbols `padding` under each right stack.
+
+    Advice is a tape whose contents come from a weight. It is loaded as a plain stack, to be padded too.
+    """
     net, stacks = plotted.net, list(plotted.stacks)
     if net.advice:
         stacks[advice_stack(net.advice.tape)] = net.read_advice()
@@ -199,7 +211,8 @@ def _padded_depths(plotted: PlottedRun, sample: Sample, padding: int) -> list[li
     right stacks are the odd-numbered ones, `stacks[1::2]`.
     """
     (blank, *others), marker = plotted.net.alphabet, ""
-    # A blank shows in a stack's value unless its code is 0, or modules supply blanks without end.
+    # A blank shows in a stack's value unless its code is 0, or modules supply blanks without end. In those
+    # two cases the padding needs a marker.
     if plotted.net.encoding.blank_is_zero or plotted.net.memory:
         if not others:
             raise TmnnError("this network's tape is always blank, so its head cannot be followed")
@@ -208,7 +221,8 @@ def _padded_depths(plotted: PlottedRun, sample: Sample, padding: int) -> list[li
     step, stacks, depths = 0, plotted.configuration(padded, 0).stacks, []
     for wanted, unpadded in sample.rows.items():
         while step < wanted:
-            # A head moves at most a cell a rule, so it cannot reach the marker within this many steps.
+            # A head moves at most a cell for each rule, and a step takes at most `longest` rules. So no head
+            # can reach the marker within `safe_steps`.
             room = min(map(len, stacks[1::2])) - 2
             safe_steps = room // plotted.net.lowering.longest if marker else wanted
             if marker and (room < padding // 4 or not safe_steps):

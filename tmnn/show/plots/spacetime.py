@@ -2,6 +2,10 @@
 
 `draw` paints them as an image. `draw_table` is for TikZ, and sets them as a textbook's table. TeX takes a
 moment for each shape, so the table has fewer rows. In both, cells too small for a letter show only a colour.
+
+A `PlottedRun` is a net with its input, and its `excerpt` has the user's options (`sampling.py`). A `Sample`
+of it has `rows`, which maps every `stride`th step to its stacks, and the `states` at those steps. A `Sheet`
+is a matplotlib figure, and a `Pen` draws boxes and words at points x + yi, with y growing downwards.
 """
 
 from collections import Counter
@@ -48,7 +52,7 @@ _HEAD = "#fbe3a4"
 
 
 class TapeHistory(NamedTuple):
-    """One tape at each sampled step. A row is a first cell and the symbols from there on, with blanks around.
+    """One tape at each sampled step. A row (3, "ab") has `a` in cell 3, `b` in cell 4, and blanks elsewhere.
 
     `heads` has the head's cell in each row, and `cells` is the range that is drawn.
     """
@@ -158,7 +162,11 @@ def _row_edges(sample: Sample) -> Floats:
 
 
 def _label_steps(axes: Axes, sample: Sample) -> None:
-    """Name the y axis and set its ticks. A logarithmic one gets the roundest steps that are enough."""
+    """Name the y axis and set its ticks.
+
+    A logarithmic axis gets the first of these that gives four ticks: the powers of ten, those times 1, 2 and
+    5, or else evenly spaced steps.
+    """
     axes.set_ylabel("step (log)" if sample.logarithmic else "step")
     if not sample.logarithmic:
         style.integer_ticks(axes.yaxis, 8)
@@ -198,7 +206,10 @@ def _paint(axes: Axes, tape: TapeHistory, image: Floats, blended: int, sample: S
 
 
 def _mark_heads(axes: Axes, tape: TapeHistory, middles: Floats, cell_size: float) -> None:
-    """Draw dots and not a line, since between two sampled rows the head may have been anywhere."""
+    """Mark the head in each row. `middles` has the rows' y, and `cell_size` is in inches.
+
+    It gets dots and not a line, since between two sampled rows the head may have been anywhere.
+    """
     size = max(2.0, 50 * cell_size)
     axes.plot(tape.heads, middles, "o", color="white", markersize=size + 1, markeredgewidth=0)
     axes.plot(tape.heads, middles, "o", color=RED, markersize=size, markeredgewidth=0, gid="head")
@@ -207,7 +218,11 @@ def _mark_heads(axes: Axes, tape: TapeHistory, middles: Floats, cell_size: float
 def _write_symbols(
     sheet: Sheet, axes: Axes, tape: TapeHistory, colours: dict[str, Floats], edges: Floats, cell_size: float
 ) -> None:
-    """Rule the cells, write each symbol in its cell, and frame the head's."""
+    """Rule the cells, write each symbol in its cell, and frame the head's.
+
+    Row i lies between `edges[i]` and `edges[i + 1]`. The first key of `colours` is the blank. `cell_size` is
+    in inches, and the font's size in points. A symbol that has to be spelled out as an escape is left out.
+    """
     blank, size = next(iter(colours)), min(11, 52 * cell_size)
     axes.vlines(np.array(tape.cells[1:]) - 0.5, *axes.get_ylim(), color="white", linewidth=0.8)
     axes.hlines(edges[1:-1], *axes.get_xlim(), color="white", linewidth=0.8)
@@ -223,7 +238,11 @@ def _write_symbols(
 
 
 def _show_states(sheet: Sheet, axes: Axes, sample: Sample, middles: Floats, row_height: float) -> None:
-    """Each row's state by name, or where rows are too thin for that, as a dot in that state's column."""
+    """Each row's state by name, or where rows are too thin for that, as a dot in that state's column.
+
+    `middles` has the rows' y, and `row_height` is in inches. If the sample has `transitions`, which are the
+    texts of an automaton's steps, those are written in place of the names.
+    """
     axes.set_title("rule" if sample.transitions and row_height >= _SMALLEST_LETTERED else "state")
     axes.yaxis.set_visible(False)
     if row_height >= _SMALLEST_LETTERED:
@@ -257,10 +276,11 @@ def _legend(sheet: Sheet, colours: dict[str, Floats], *, boxed: bool) -> None:
 
 
 def draw_table(pen: TikzPen, plotted: PlottedRun) -> None:
-    """Columns for the step, the state and each tape. A cell is `across` by `down` points.
+    """Draw the run as a table with columns for the step, the state and each tape.
 
-    If the cells are few, the table is `lettered`: each cell is a box with its symbol. Otherwise cells are
-    only shaded, `blended` of them to a column, and a key below gives the symbols' colours.
+    A cell is `across` by `down` points. If the cells are few, the table is `lettered`: each cell is a box
+    with its symbol. Otherwise cells are only shaded, `blended` of them to a column, and a key below gives the
+    symbols' colours.
     """
     sample = plotted.sample(_MOST_TABLE_ROWS)
     tapes = tape_histories(plotted, sample)
@@ -314,7 +334,10 @@ def draw_table(pen: TikzPen, plotted: PlottedRun) -> None:
 
 
 def _table_letters(pen: Pen, tape: TapeHistory, letters: dict[str, str], left: float, across: float) -> None:
-    """Draw one tape as boxes `across` wide with their symbols, starting at x = `left`."""
+    """Draw one tape as boxes `across` wide with their symbols, starting at x = `left`.
+
+    `letters` maps each symbol to its text, with the blank first.
+    """
     blank, size = next(iter(letters)), complex(across, _CELL - 2)
     for row, ((first, symbols), head) in enumerate(zip(tape.rows, tape.heads, strict=True)):
         start, written = complex(left, _HEADING + _CELL * (row + 0.5)), dict(enumerate(symbols, first))
@@ -332,6 +355,7 @@ def _table_shades(pen: Pen, tape: TapeHistory, image: Floats, left: float, down:
     """
     pen.box(left + 1j * _HEADING, _SHADED_CELL * image.shape[1] + 1j * down * len(image), 0, PAPER, None)
     shades = np.round(image * _SHADES) / _SHADES if blended > 1 else image
+    # The blank's colour, `PAPER`, is not rounded, so that it is still recognised and skipped below.
     shades = np.where(np.isclose(image, to_rgb(PAPER)).all(axis=2, keepdims=True), image, shades)
     for row, (pixels, head) in enumerate(zip(shades.tolist(), tape.heads, strict=True)):
         corner = start = complex(left, _HEADING + down * row)

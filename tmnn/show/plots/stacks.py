@@ -1,4 +1,9 @@
-"""A tape is drawn as a point that jumps about the Cantor square: its left stack across, its right one up."""
+"""A tape is drawn as a point that jumps about the Cantor square: its left stack across, its right one up.
+
+The left stack is the tape left of the head, and the right one has the head's cell on top. The net holds a
+stack with the digits d1 d2 ..., top first, as the number d1/base + d2/base² + ... (`clip/encoding.py`). Only
+some digits occur, so these numbers form a Cantor set, and pairs of them the *Cantor square*.
+"""
 
 from collections.abc import Sequence
 from itertools import pairwise
@@ -52,6 +57,7 @@ def draw(sheet: Sheet, plotted: PlottedRun) -> None:
 
 def _cantor_square(sheet: Sheet, axes: Axes, encoding: Encoding) -> None:
     """Shade where the stacks can lie: lightly for each pair of tops, and darker for what lies below them."""
+    # The blank is the alphabet's first symbol, and never lies on a stack that holds only bits.
     tops = encoding.alphabet[1:] if encoding.is_bits else encoding.alphabet
     shrink = float(encoding.shrink)
     # For the left and the right stack, `firsts` has where the interval of each top symbol begins. Each level
@@ -76,7 +82,10 @@ def _cantor_square(sheet: Sheet, axes: Axes, encoding: Encoding) -> None:
 
 
 def _orbit(axes: Axes, points: Floats, colours: Floats, stride: int) -> None:
-    """Draw a dot for each sampled step. A short run that is shown whole also gets arrows between them."""
+    """Draw a dot for each sampled step. `points` has a row (left value, right value) for each.
+
+    A short run in which no step is skipped, so that `stride` is 1, also gets arrows between the dots.
+    """
     few = stride == 1 and len(points) <= _MOST_ARROWS
     for start, end in pairwise(map(tuple, points if few else [])):
         if np.hypot(end[0] - start[0], end[1] - start[1]) > 0.04:

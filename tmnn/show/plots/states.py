@@ -1,4 +1,8 @@
-"""The state diagram, drawn with a pen or written for TikZ's `automata` library. Both follow `layout`."""
+"""The state diagram, drawn with a pen or written for TikZ's `automata` library. Both follow `layout`.
+
+`graph.diagram_of` gives the states and the labels, and `layout.lay_out` places them. A point is a complex
+number, x + yi, in points, and y grows downwards. A `reach` is half of a box's width + half of its height × i.
+"""
 
 import re
 

@@ -5,6 +5,9 @@ pen. `tikz.py` has a pen with the same methods, so a diagram is laid out once, f
 lengths are in points. A point or a size is a complex number, x + yi, and y grows downwards.
 
 Colours that must be told apart differ in lightness, so that they survive colour blindness and a grey printer.
+
+A `Frame` (`options.py`) has the size that the user asked for, if any. It gives a `Page`, which has a `width`,
+the height of the `heading` with its lines of `notes`, and the height of the `room` below, all in points.
 """
 
 import base64
@@ -84,7 +87,10 @@ class Sheet:
         self.figure = NotebookFigure()
 
     def text(self, text: str, most: int = 40) -> str:
-        """SVG leaves glyphs to the viewer. The other formats spell out those that the font lacks."""
+        """The text made safe to draw, and cut to `most` characters.
+
+        SVG leaves glyphs to the viewer. The other formats spell out those that the font lacks as escapes.
+        """
         text = printable(shorten(text, most))
         if self.format == "svg":
             return text
@@ -114,6 +120,7 @@ class Sheet:
 
     def legend(self, entries: Sequence[tuple[Artist, str]], columns: int = 0) -> None:
         """Put a legend under the drawing, by default in as many columns as fit."""
+        # This is about the width of the widest entry in inches: its handle, and then its letters.
         widest = 0.55 + 0.068 * max(len(label) for _, label in entries)
         columns = columns or max(1, int(self.figure.get_figwidth() / widest))
         handles, dashes = [handle for handle, _ in entries], ["-"] * len(entries)
@@ -132,7 +139,7 @@ class Sheet:
         self._axes.axis((first.real, last.real, last.imag, first.imag))
 
     def write(self, at: complex, text: str, size: float, side: Side = "center", ink: str = INK) -> None:
-        """`at` is the middle of that side of the text. matplotlib sets none smaller than a point."""
+        """Write text with the middle of its `side` at `at`. matplotlib sets none smaller than a point."""
         size = max(1, size * self._scale)
         self._axes.text(at.real, at.imag, text, size=size, color=ink, ha=side, va="center_baseline")
 

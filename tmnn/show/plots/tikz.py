@@ -2,6 +2,9 @@
 
 The text that it writes is ASCII, needs no package, and looks the same in every engine. Whatever a user has
 written goes through `escaped`, so it can never be taken for a command.
+
+A *pen* draws boxes, arrows and words. `Sheet`, in `style.py`, is the one for matplotlib. Lengths are in
+points, which TeX calls `bp`. A point or a size is a complex number, x + yi, and y grows downwards.
 """
 
 import re
@@ -71,7 +74,11 @@ class TikzPen:
         return spelled(shorten(text, most))
 
     def begin_diagram(self, size: complex, title: str, notes: Sequence[str], shrink: float = 1) -> None:
-        """Write the caption, and open a scope for the drawing. `shrink` scales it, unless it is sized."""
+        """Write the caption, and open a scope for a drawing of this `size`. This must precede any drawing.
+
+        The drawing is scaled by `shrink`, unless the frame has a size that the user asked for. A `bare` frame
+        shows no title and no notes.
+        """
         limits.TIKZ_SIDE.enforce(round(max(size.real, size.imag)))
         page = self._frame.page(size * shrink, title, notes, self.text)
         limits.TIKZ_SIDE.enforce(round(height := page.heading + page.room))
@@ -98,12 +105,14 @@ class TikzPen:
         self.lines.append(rf"\node[{look}] at {_point(at)} {{{latex}}};")
 
     def box(self, at: complex, size: complex, radius: float, fill: Ink, edge: Ink) -> None:
+        """A rectangle whose top left is `at`, with corners rounded by `radius`. An ink may be None."""
         look = [f"fill={self._colour(fill)}"] if fill else []
         look += [self._stroke(edge, 0.8)] if edge else []
         look += [f"rounded corners={radius * self.scale:.2f}bp"] if radius else []
         self.lines.append(rf"\path[{', '.join(look)}] {_point(at)} rectangle +{_point(size)};")
 
     def arrow(self, points: list[complex], ink: str, weight: float = 0.8, *, dashed: bool = False) -> None:
+        """After the first point come three for each piece of a Bézier curve: two that steer, and its end."""
         curve = ("{}" + " .. controls {} and {} .. {}" * (len(points) // 3)).format(*map(_point, points))
         self.lines.append(rf"\path[->, {self._stroke(ink, weight)}{', densely dashed' * dashed}] {curve};")
 
@@ -113,6 +122,7 @@ class TikzPen:
         return "\n".join([self._opening, *colours, *self.lines, *_CLOSING]).encode()
 
     def _colour(self, colour: str) -> str:
+        """The file's name for a colour such as `#1b1f27`. A new colour gets the next number."""
         return self._colours.setdefault(colour[1:].upper(), f"tmnn{len(self._colours) + 1}")
 
     def _stroke(self, ink: str, weight: float) -> str:
@@ -149,7 +159,7 @@ def state_name(name: str) -> str:
 
 
 def names_of_states(names: Sequence[str]) -> list[str]:
-    """The LaTeX for each name. They get subscripts only if those keep them apart, unlike `q1` and `q_1`."""
+    """The LaTeX for each name. None gets a subscript if two would then look alike, as `q1` and `q_1` do."""
     with_subscripts = list(map(state_name, names))
     return with_subscripts if len(set(with_subscripts)) == len(set(names)) else list(map(escaped, names))
 
