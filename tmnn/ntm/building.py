@@ -1,5 +1,10 @@
 """A one-tape machine as the weights of a feed-forward NTM with one head.
 
+The memory has a *row* for each cell of the tape (see `compiled`). A row has one-hot *fields* for the `state`,
+for the cell's `own` symbol, and for the symbols of its `left` and `right` neighbours, and a count of
+`visits`. `Fields` gives their *places* in the row: `row.own["a"]` is the index that is 1 if the cell holds an
+a.
+
 The head moves before it writes. So a step writes the row that it arrives on: the new state, that cell's
 symbol as the last row had it for a neighbour, and the symbol just written as the neighbour behind.
 
@@ -57,23 +62,33 @@ def _units(machine: Machine, state: str, row: Fields) -> Iterator[Unit]:
     for read, rule in rules.items():
         # This is the field of the new row that faces the cell just left.
         behind = {"L": row.right, "S": row.own, "R": row.left}[rule.moves[0]]
+        # A write of None keeps the symbol that was read.
         add = [row.state[rule.next], behind[rule.writes[0] or read]]
         erase = [*row.state.values(), *row.own.values(), *behind.values()]
+        # The unit is on in this state with this symbol under the head.
         yield Unit({row.state[state]: 1, row.own[read]: 1}, 2, add, erase, rule.moves[0])
     # `ahead` is the field of the old row that holds the cell moved to.
     for move, ahead in [("L", row.left), ("R", row.right)]:
         if moving := [row.own[read] for read, rule in rules.items() if rule.moves[0] == move]:
-            # The neighbour's symbol becomes the new row's own. With no neighbour, it is a new blank cell.
+            # The neighbour's symbol becomes the new row's own. With no neighbour, it is a new blank cell,
+            # which counts a visit. `moves_there` sums to 2 in this state on any symbol whose rule moves that
+            # way.
             moves_there, blank = dict.fromkeys([row.state[state], *moving], 1), row.own[machine.blank]
             yield from (Unit(moves_there | {ahead[symbol]: 1}, 3, [row.own[symbol]], []) for symbol in ahead)
             yield Unit(moves_there | dict.fromkeys(ahead.values(), -1), 2, [blank, row.visits], [])
 
 
 def _parameters(config: Config, units: list[Unit]) -> Parameters:
-    """Turn the units into the NTM's three layers: controller, heads and output."""
+    """Turn the units into the NTM's three layers: controller, heads and output.
+
+    `active` and `idle` are views of the weight and the bias of the heads' layer, by the control that they
+    set. They are indexed as [unit, head, place] and [head, place]. The output `APPLIED` is positive if a
+    rule's unit is on, and `COLLIDED` if the row just read has two visits, as the tape's ends have then met.
+    """
     parameters = {name: np.zeros(shape, np.float32) for name, shape in config.shapes.items()}
     # At first a weight is what its unit adds to a logit while on, and a bias is the logit while none is.
     active, idle = (named_controls(config, parameters[name]) for name in ("heads.weight", "heads.bias"))
+    # While no unit is on, the head ignores content, erases nothing and stays where it is.
     idle["gate"][:] = idle["erase"][:] = -2 * _SATURATED
     idle["shift"][0, SHIFTS.index(0)] = _SHIFT_GAP
     idle["sharpness"][:] = _SHARPNESS
@@ -89,7 +104,8 @@ def _parameters(config: Config, units: list[Unit]) -> Parameters:
         if unit.move:
             active["shift"][number, 0, SHIFTS.index(_MOVES[unit.move])] = 2 * _SHIFT_GAP
             parameters["output.weight"][number, APPLIED] = 2 * _SATURATED
-    # But a unit is -1 or 1, so "on" is half of it, plus a half.
+    # So far a unit counted as 0 or 1, but tanh gives u = -1 or 1. Since "on" is u/2 + 1/2, each weight is
+    # halved, and the other half goes into the bias.
     for layer in ("heads", "output"):
         parameters[f"{layer}.weight"][: config.units] /= 2
         parameters[f"{layer}.bias"] += parameters[f"{layer}.weight"][: config.units].sum(axis=0)

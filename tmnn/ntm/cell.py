@@ -58,7 +58,11 @@ class Config:
 
     @property
     def shapes(self) -> dict[str, tuple[int, ...]]:
-        """The parameters. A layer is `concatenate(sources) @ weight + bias`."""
+        """The parameters. A layer is `concatenate(sources) @ weight + bias`.
+
+        The controller's sources are the input, the reads and, for an LSTM, its own last output. An LSTM has
+        four columns for each unit: three gates and a candidate.
+        """
         reads, lstm = self.heads * self.width, self.controller == "lstm"
         layers = {
             "controller": (self.inputs + reads + lstm * self.units, (4 if lstm else 1) * self.units),
@@ -87,7 +91,7 @@ def start(xp: Namespace, config: Config, memory: Tensor, reads: Tensor) -> NtmSt
 def step(
     xp: Namespace, config: Config, parameters: Parameters, state: NtmState, x: Tensor
 ) -> tuple[NtmState, Tensor]:
-    """The next state, and the output's logits."""
+    """Take one step on the input `x`, and give the next state and the output's logits."""
 
     def layer(name: str, *sources: Tensor) -> Tensor:
         return xp.concatenate(sources, axis=-1) @ parameters[f"{name}.weight"] + parameters[f"{name}.bias"]

@@ -1,4 +1,8 @@
-"""Trained models are compared with the compiled net, on the same fresh inputs of growing length."""
+"""Trained models are compared with the compiled net, on the same fresh inputs of growing length.
+
+A `MachineTask` asks a model for a machine's verdict or its output on a word. The *compiled net* is the
+recurrent net that the target `realtime` builds from that same machine's rules, with no training.
+"""
 
 from operator import attrgetter
 from typing import Any
@@ -17,6 +21,7 @@ Runs = dict[str, TrainingRun]  # by the name that each is shown under
 
 def shared_task(runs: Runs) -> MachineTask:
     """The machine task that all these runs were trained on. Runs of different tasks are refused."""
+    # Two tasks are the same if these attributes are, whichever file the machine was read from.
     first, identity = next(iter(runs)), attrgetter("machine", "length", "think", "goal")
     if not isinstance(task := runs[first].task, MachineTask):
         raise TmnnError(f"{first} was trained on {task}, not on a machine", "train with --machine")
@@ -41,6 +46,7 @@ def compare(task: MachineTask, runs: Runs, size: Size, count: int, seed: int) ->
     batch, wanted = task.encode(examples), list(map(answer, examples))
     # For each model, `right` says of each input whether all the bits of the answer are right.
     right = {name: ~wrong_bits(batch, run.model(size).logits(batch)).any(1) for name, run in runs.items()}
+    # `to_guessing` makes a nondeterministic machine deterministic, and `label` runs the net on a word.
     net = Simulator(Network.compile("realtime", to_guessing(task.machine)))
     by_net = {example: answer(label(net, example.word)) for example in set(examples)}
     right["compiled"] = [by_net[example] == answer(example) for example in examples]

@@ -8,6 +8,10 @@ neighbour that the head has never reached is all zeros, and blank.
 A run steps the same `cell` that is trained, in float32, with a tick for each step of the machine. The NTM's
 outputs say whether it has applied a rule, and whether the tape's ends have met. Both come out of the tick
 that does so, so a run always computes one tick ahead.
+
+A tape is given as two `stacks`, which are strings: what is left of the head, nearest first, and then the
+rest. One step as the machine's author wrote it may take several rules, which pass through *inner* states (see
+`model.lowering`). `StepCounter` counts both the rules and the author's steps.
 """
 
 from collections.abc import Iterable, Mapping
@@ -38,7 +42,10 @@ _NO_INPUT = np.zeros(0, np.float32)
 
 
 class Fields:
-    """The places in a row. `state`, `own`, `left` and `right` have one for each state or symbol."""
+    """The indices of a row. `state`, `own`, `left` and `right` map each state or symbol to its index.
+
+    `visits` is the last index.
+    """
 
     def __init__(self, states: Iterable[str], alphabet: Iterable[str]) -> None:
         places = count()
@@ -48,6 +55,7 @@ class Fields:
 
     def config(self, units: int, cells: int) -> Config:
         """The shape of an NTM with such rows. One that is over the limit is refused."""
+        # For each place in a row, a unit has four weights (input, key, erase and add), and a cell a number.
         limits.COMPILED_NTM_NUMBERS.enforce((self.visits + 1) * (4 * units + cells))
         return Config(inputs=0, outputs=2, units=units, width=self.visits + 1, shared=True)
 
@@ -82,6 +90,7 @@ class CompiledNtm(Model):
 
     @property
     def step_cost(self) -> int:
+        """How many times as long a step takes as a small recurrent net's. `check` runs fewer tests for it."""
         return 3 + self.config.width * (self.cells + self.config.units) // _USUAL_NUMBERS
 
     @property
@@ -89,6 +98,11 @@ class CompiledNtm(Model):
         return self.cells
 
     def to_bytes(self) -> bytes:
+        """The model's file: the parameters, and as JSON what it takes to load and read the memory.
+
+        "requires" lists the features that a reader must know. `annotations` are further keys, kept as they
+        came.
+        """
         meta = {
             "target": self.target,
             "requires": [self.target],
@@ -111,6 +125,7 @@ class CompiledNtm(Model):
             each["state"].text(): each["verdict"].choice("accept", "reject", "halt") for each in states
         }
         alphabet, cells = read_alphabet(meta), meta["cells"].integer(least=3)
+        # The controller's bias, whose length None leaves open, gives the number of units.
         config = Fields(verdicts, alphabet).config(len(file.array("controller.bias", None)), cells)
         parameters = {name: file.array(name, *s).astype(np.float32) for name, s in config.shapes.items()}
         start, default = meta["start"].choice(*verdicts), (meta["input"].text(), meta["head"].integer())
@@ -141,6 +156,8 @@ class CompiledNtm(Model):
 
         def word_beyond(side: dict[str, int], direction: int) -> str:
             """The symbols on one side of the head, nearest first, as each row lists its neighbour there."""
+            # This is (symbols, cells): that field of every row, once round the ring from the head. The first
+            # row whose field is all zeros is the tape's end.
             cells = memory[[*side.values()]].take(head + direction * np.arange(self.cells), 1, mode="wrap")
             if (is_filled := cells.any(axis=0)).all():
                 raise UndecodableError("the tape no longer decodes: it has no end")
@@ -178,7 +195,7 @@ class NtmRun(Run):
         return max(self._counter.steps, 0)
 
     def _arrive(self, state: cell.NtmState) -> None:
-        """Make this the present state, and compute the next tick to learn whether it halts or collides."""
+        """Make this the NTM's state, and compute the next tick to learn whether it halts or collides."""
         self._state, name = state, None
         # The state's name is decoded only if there are inner states, as otherwise every rule is a step.
         if self._counter.lowering.inner:
@@ -230,6 +247,7 @@ class NtmRun(Run):
             reached = None if self._memory is None else self.configuration()
         except UndecodableError as error:
             return Result.undecodable(error.at(rules), rules, blank)
+        # The input did not fit the memory, or the tape has since outgrown it.
         if reached is None or self.out_of_room:
             why = f"after {counted(steps, 'step')} the tape needs more than {self._ntm.cells:,} cells"
             return Result(Stop.MEMORY, None, steps, rules, (), blank, f"{why}; compile with a larger --cells")

@@ -1,8 +1,9 @@
 """In this task a model learns a machine's verdict, or its output, from examples.
 
-A sequence is the word's symbols, one-hot; a delimiter; any silent steps to think in; and then a prompt, which
-stays on while the answer is due. A verdict is one bit, 1 for `reject`. An output is its symbols, one-hot,
-and an end marker. The machine only supplies the targets: the model's answer comes from its weights.
+A *word* is an input of the machine, and an *example* is a word with its verdict and its output. A sequence is
+the word's symbols, one-hot; a delimiter; any silent steps to think in; and then a prompt, which stays on
+while the answer is due. A verdict is one bit, 1 for `reject`. An output is its symbols, one-hot, and an end
+marker. The machine only supplies the targets: the model's answer comes from its weights.
 
 A model needs as many examples of a rare verdict as of a common one. One random word in a million is a
 palindrome of 40 letters. But words of a rare verdict tend to be shorter ones with a few symbols put in, so
@@ -52,12 +53,14 @@ Goal = Literal["verdict", "output"]
 
 
 def label(runnable: Runnable, word: str) -> LabelledWord | None:
-    """Run the machine on a word to get an example. None if it does not halt within the step limit.
+    """Run a machine, or a net compiled from one, on a word. The result is None if it does not halt in time.
 
-    A nondeterministic machine is searched first, and then run on the guesses that accept.
+    A nondeterministic machine has `guesses`: a further tape, whose symbols pick among the rules that apply.
+    It is searched first for guesses that accept, and then run on those.
     """
     # This is ample for a machine that sweeps its tape a few times for each symbol.
     max_steps = 2_000 + 50 * len(word) ** 2
+    # The word goes on tape 1, with the head on its first symbol.
     stacks = load_stacks({1: word}, 0, runnable.tapes, runnable.alphabet)
     if runnable.guesses:
         search = runnable.search(stacks, max_steps)
@@ -130,7 +133,7 @@ class ExampleSearch:
                 yield self._lengthened(rng.choice(parents[scarcest]).word, length)
 
     def _lengthened(self, word: str, length: int) -> str:
-        """Put in new symbols, at one place or at mirrored places, or else double some of the word's own.
+        """Grow a word to this length: put in new symbols, at one place or at mirrored ones, or double some.
 
         The way is picked at random. Mirrored places need exactly two missing symbols, or else it doubles.
         """
@@ -141,6 +144,7 @@ class ExampleSearch:
         if way == "mirrored" and missing == 2:
             at, new = at // 2, rng.choice(self._symbols)
             return word[:at] + new + word[at : len(word) - at] + new + word[len(word) - at :]
+        # Going from right to left, an insertion does not shift the parts that are still to come.
         for part in reversed(range(missing)):  # one from each part of the word
             at = int((part + rng.random()) * (length - missing) / missing)
             word = word[:at] + word[at] + word[at:]
@@ -153,7 +157,10 @@ class ExampleSearch:
         return self.draw(found, count)
 
     def draw(self, found: ByVerdict, count: int) -> list[LabelledWord]:
-        """So many examples from those found, with the verdicts taking turns. Most become near misses."""
+        """So many examples from those found, with the verdicts taking turns in a random order.
+
+        Most are then replaced by near misses: words that are one edit from a word of another verdict.
+        """
         rng, verdicts = self._rng, self._rng.sample(sorted(found), len(found))
         drawn = [rng.choice(found[verdicts[at % len(verdicts)]]) for at in range(count)]
         # For each verdict, these are the words of the other verdicts, or all words if there is no other.
@@ -240,7 +247,11 @@ class MachineTask(Task):
         return self.encode(ExampleSearch(self, rng.random()).draw_for_training(self.training_examples, count))
 
     def validation_batches(self, rng: Generator, count: int, size: Size) -> Iterator[Batch]:
-        """Use every length, or every one past the training range, as one alone may have just one verdict."""
+        """About `count` examples in all, with a batch for each length up to `size`.
+
+        One length alone may have just one verdict, so all are used. If `size` is past the training range,
+        only the lengths past that range are.
+        """
         search = ExampleSearch(self, rng.random())
         grown = search.grow([_PASSING_QUOTA] * size.length) or self.training_examples
         lengths = [length for length in grown if length > self.length] or list(grown)
@@ -267,6 +278,7 @@ class MachineTask(Task):
         batch = self.zero_batch(len(examples), steps)
         # The inputs are (steps, sequences, channels). Channel -2 is the delimiter, and -1 the prompt.
         batch.inputs[length, :, -2] = batch.inputs[due:, :, -1] = 1
+        # Each symbol's channel gets 2 more below. This offset centres the code, so two symbols give ±1.
         batch.inputs[:length, :, :-2] = -2 / max(2, len(symbols))  # centred, so that two symbols are ±1
         for sequence, (word, verdict, output) in enumerate(examples):
             batch.inputs[range(length), sequence, list(map(symbols.index, word))] += 2
@@ -281,7 +293,10 @@ class MachineTask(Task):
 
 
 def with_goal(task: MachineTask, goal: Goal | None) -> MachineTask:
-    """The task with its goal settled: by default the verdict if that varies, and otherwise the output."""
+    """The task with its goal settled: by default the verdict if that varies, and otherwise the output.
+
+    For the output, `growth` is set to the least that covers every training example.
+    """
     path = task.path
     task.require(task.largest)
     if not task.machine.input_alphabet:

@@ -1,6 +1,9 @@
 """A model is the NTM's cell with its parameters. It runs over whole sequences, and needs only numpy.
 
 It is scored by its wrong bits and its cross-entropy, at the steps where an answer is due.
+
+A `Batch` has `inputs` and `targets`, as (steps, sequences, channels), and `scored`, as (steps, sequences),
+which is 1 where an answer is due. A target is 0 or 1, or `UNSCORED` where either will do.
 """
 
 from collections.abc import Callable, Iterable, Iterator
@@ -24,7 +27,7 @@ class TrainedModel:
     rows: int
 
     def unroll(self, inputs: Tensor) -> Iterator[tuple[NtmState, Tensor]]:
-        """The state and the logits after each step."""
+        """Yield the state and the logits after each step. `inputs` is (steps, sequences, channels)."""
         state = empty_state(np, self.config, self.rows, inputs.shape[1])
         for x in inputs:
             state, logits = cell.step(np, self.config, self.parameters, state, x)
@@ -44,7 +47,11 @@ def empty_state(xp: Namespace, config: Config, rows: int, count: int) -> NtmStat
 
 
 def initial_parameters(config: Config, rng: Generator) -> Parameters:
-    """Random weights. The biases make write heads tend to step forward, and an LSTM to remember."""
+    """Random weights. The biases make write heads tend to step forward, and an LSTM to remember.
+
+    With a `key_width`, addressing by content sees only the first columns of a row, and a head both writes and
+    reads (see `Config`). The heads then start out with different jobs.
+    """
     parameters = {
         name: rng.normal(0, shape[0] ** -0.5, shape) if name.endswith("weight") else np.zeros(shape)
         for name, shape in config.shapes.items()
@@ -78,7 +85,7 @@ class Purpose(IntEnum):
 
 
 def cost_bits(xp: Namespace, logits: Tensor, targets: Tensor, scored: Tensor) -> Tensor:
-    """Cross-entropy, summed over the channels."""
+    """The cross-entropy in bits, summed over the channels, as (steps, sequences). `xp` is numpy or JAX's."""
     costs = (softplus(xp, logits) - logits * targets) * (targets != UNSCORED)
     return costs.sum(axis=-1) * scored / float(np.log(2))
 

@@ -2,6 +2,11 @@
 
 Another shows how a sorter stores priorities, and the last accuracy against input length, for trained models
 and for the compiled net.
+
+Each figure is drawn on a `Sheet`, a matplotlib figure whose `begin` takes a width and a height in inches, a
+title and notes. A `TrainingRun` has its `task`, its settings in `recipe`, its `history` of validations, and
+its best `model`. A batch's arrays are (steps, sequences, channels), and its `scored` marks the steps at which
+an answer is due.
 """
 
 from collections.abc import Mapping, Sequence
@@ -28,7 +33,10 @@ _VISITED = 0.02  # a weight below this is too faint to see
 
 
 def learning(runs: Mapping[str, TrainingRun], sheet: Sheet) -> None:
-    """Draw the training cost of each run against the sequences seen."""
+    """Draw the training cost of each run against the sequences seen.
+
+    Each *attempt*, which is training from fresh random weights, has its own curve. A plain LSTM's is dashed.
+    """
     titles = ", ".join(dict.fromkeys(str(run.task) for run in runs.values()))
     note = "The mean cost on the training batches. A break in a curve is a restart."
     sheet.begin(7, 3.8, f"Learning {titles}", [note])
@@ -43,7 +51,11 @@ def learning(runs: Mapping[str, TrainingRun], sheet: Sheet) -> None:
 
 
 def comparison(task: MachineTask, rows: Sequence[dict[str, Any]], sheet: Sheet) -> None:
-    """Draw each model's share of right answers against the input's length. The rows come from `compare`."""
+    """Draw each model's share of right answers against the input's length.
+
+    `rows` has a result of `comparing.compare` for each length. Its "accuracy" maps each model's name to its
+    share, and "guessing" is the share for always giving the commonest answer.
+    """
     note = f"{rows[0]['count']:,} inputs at each length, some repeated. The shaded lengths were trained on."
     sheet.begin(7, 3.6, f"Getting {task} right", [note])
     axes, lengths, names = sheet.figure.subplots(), [row["length"] for row in rows], rows[0]["accuracy"]
@@ -75,6 +87,7 @@ def outputs(run: TrainingRun, sizes: Sequence[Size], seed: int, sheet: Sheet) ->
         in_marker = f", and {bits:.0f} in the marker" if (bits := scores.get("wrong_marker_bits")) else ""
         top, middle, bottom = part.subplots(3, sharex=True)
         top.set_title(f"{size}: {counted(int(scores['wrong_bits']), 'wrong bit')}{in_marker}")
+        # A target of `UNSCORED`, which is -1, may be answered either way. It shows as 0, with no error.
         _strip(top, target.clip(0), "target")
         _strip(middle, output, "output")
         _strip(bottom, (output - target) * (target != UNSCORED), "error", _ERROR)
@@ -96,6 +109,7 @@ def heads(run: TrainingRun, sizes: Sequence[Size], seed: int, sheet: Sheet) -> N
     _strip(grid[0, 0], batch.inputs[:, 0], "input")
     _strip(grid[0, 1], sigmoid(np, model.logits(batch)[:, 0]) * batch.scored, "output")
     for head, pair in enumerate(grid[1:]):
+        # `head - count` counts from the end, where the read heads are.
         for axes, verb, index in zip(pair, ["write", "read"], [head, head - count], strict=True):
             _strip(axes, weightings[:, index, rows % model.rows], "row", first=rows[0])
             axes.set_title(f"{verb} head {head + 1}" if count > 1 else f"{verb} head")
@@ -105,13 +119,18 @@ def heads(run: TrainingRun, sizes: Sequence[Size], seed: int, sheet: Sheet) -> N
 
 
 def priority(run: TrainingRun, sizes: Sequence[Size], seed: int, sheet: Sheet) -> None:
-    """Draw against each vector's priority the row that it is written to, and what that row then holds."""
+    """Draw against each vector's priority the row that it is written to, and what that row then holds.
+
+    The task priority-sort shows vectors with priorities, and asks for them back in order. The second panel
+    has the three columns of the memory that correlate best with the priority.
+    """
     if not (isinstance(run.task, PrioritySort) and run.recipe.heads):
         raise TmnnError("only an NTM that was trained on priority-sort has priorities to draw")
     (size,), rows = sizes, []
     inputs = run.task.sample(Purpose.TESTING.generator(seed), _SORTED, size).inputs[: size.length]
     for state, _ in run.model(size).unroll(inputs):
-        # Of several write heads, the one with the sharpest focus is taken to store the vector.
+        # The weightings are (sequences, heads, rows), and the memory is (sequences, columns, rows). Of
+        # several write heads, the one with the sharpest focus is taken to store the vector.
         rows.append(state.weightings[:, : run.recipe.heads].max(axis=1).argmax(axis=1))
     # Channel 8 has the priorities. `held` is each vector's row of the memory, once all the input is in.
     priorities, held = inputs[..., 8].ravel(), np.concatenate(state.memory[range(_SORTED), :, np.array(rows)])

@@ -1,7 +1,8 @@
 """A training run holds all that is needed to use its best model, to draw its history, and to go on.
 
-Each task has a recipe: the settings with which it is trained, unless the user says otherwise.
-A run is saved as a checkpoint. docs/files.md lists what that holds.
+Each task has a recipe: the settings with which it is trained, unless the user says otherwise. Training starts
+again from fresh random weights if it stalls, and each such start is an *attempt*. A run is saved as a
+checkpoint: a file of arrays, with a JSON object `meta`. docs/files.md lists what that holds.
 """
 
 from dataclasses import Field, asdict, dataclass, field, fields, replace
@@ -89,7 +90,10 @@ class Record(NamedTuple):
 
     @property
     def rank(self) -> tuple[bool, float]:
-        """Lower is better. A model that was good enough to try on longer sequences beats any that was not."""
+        """A key for sorting, where lower is better: (whether longer sequences went untried, the error).
+
+        So a model that was good enough to try on longer sequences beats any that was not.
+        """
         if self.stretched_bits < 0:
             return True, self.cost_bits
         return False, self.wrong_bits + self.stretched_bits
@@ -116,6 +120,7 @@ class TrainingRun:
         """Begin with random parameters, unless they or the states of a batch would be over a limit."""
         task, recipe = self.task, self.recipe
         sizes, has_keys = (recipe.units, recipe.heads, recipe.width), recipe.key_width > 0
+        # `has_keys` goes in as `shared`: with keys, each head both writes and reads.
         self.config = Config(*task.channels, recipe.controller, *sizes, has_keys, recipe.key_width)
         task.require(task.largest)
         limits.MEMORY_ROWS.enforce(recipe.rows)
@@ -160,7 +165,11 @@ class TrainingRun:
 
 
 def recipe_for(task: Task) -> Recipe:
-    """The paper's tasks have their rows tuned. A longer one, or a machine, gets a row for every step."""
+    """The task's recipe, with enough rows of memory.
+
+    The recipes' rows are tuned for the paper's tasks at their usual lengths. A longer task, or a machine,
+    gets a row for every step.
+    """
     recipe = RECIPES[task.name]
     if task.name in TASKS and task.length <= TASKS[task.name].length:
         return recipe
@@ -192,7 +201,7 @@ _ABSENT_IN_FORMAT_1 = ("key_width", "optimiser")
 
 
 def save_run(run: TrainingRun, path: StrPath) -> None:
-    """Replaces the file in one step, so that a kill leaves the old checkpoint or the new."""
+    """Write the run's checkpoint in one step, so that a kill leaves the old checkpoint or the new."""
     meta = asdict(run)
     meta["task"]["name"], meta["updates"] = run.task.name, int(run.adam.updates)
     groups = zip(_GROUPS, (run.best, run.adam.parameters, run.adam.mean, run.adam.square), strict=True)
@@ -231,7 +240,11 @@ def _read(kind: type, meta: Meta, **known: object) -> Any:
 
 
 def _value(wanted: Field[Any], parent: Meta) -> object:
-    """The member for this field, which must be of the field's type. No number may be negative."""
+    """Read one field of a dataclass from the JSON object `parent`, and refuse a value of another type.
+
+    No number may be negative. A field that is no number or string is a `Literal`, and must be one of its
+    options.
+    """
     name = wanted.name
     meta = parent.get(name, wanted.default) if name in _ABSENT_IN_FORMAT_1 else parent[name]
     if wanted.type is int:

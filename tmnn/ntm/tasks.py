@@ -1,4 +1,4 @@
-"""Each of the paper's five tasks generates random sequences, with the answers that are due.
+"""Each of the NTM paper's five tasks generates random sequences, with the answers that are due.
 
 A bit goes in as +1 or −1, so that a vector of zeros means silence and nothing else. Targets are 0 or 1,
 or `UNSCORED` where either will do.
@@ -152,6 +152,8 @@ class RepeatCopy(Task):
         length, repeats = int(rng.integers(1, self.length + 1)), int(rng.choice(self._REPEATS))
         batch = self.sample(rng, count, Size(length, repeats))
         fewer, more = rng.integers(1, repeats + 1, count), rng.integers(repeats, self._MOST_ASKED + 1, count)
+        # A third of the sequences ask for the batch's own number, half for up to that, and the rest for that
+        # or more.
         asked = np.choose(rng.choice(3, count, p=[1 / 3, 1 / 2, 1 / 6]), [repeats, fewer, more])
         # Input channel 9 has the number asked for, and target channel 8 the end marker. The last step,
         # which had only the marker, now begins one more copy.
@@ -212,7 +214,11 @@ class Ngrams(Task):
         return self.sample(rng, count, self.largest)
 
     def sample(self, rng: Generator, count: int, size: Size) -> Batch:
-        """`context` is each sequence's last five bits, as a number that indexes its table."""
+        """Draw each sequence's table of probabilities from Beta(½, ½), and then its bits, one at a time.
+
+        `context` is each sequence's last five bits, as a number that indexes its table. The first five bits
+        are fair coins, and are not scored. `bits` starts as uniform numbers, which are replaced as it goes.
+        """
         tables, each = rng.beta(0.5, 0.5, (count, 2**self.CONTEXT)), np.arange(count)
         bits, context = rng.random((size.length, count)), np.zeros(count, int)
         for at in range(size.length):
@@ -246,6 +252,8 @@ class PrioritySort(Task):
         batch = super().training_batch(rng, count)
         # This is a view of channel 8 up to the delimiter. Scaling it keeps the order, and so the targets.
         priorities = batch.inputs[: batch.inputs[:, 0, 9].argmax(), :, 8]
+        # Half the scales are 1, and the others lie between e⁻⁵ and 1. Each shrinks its sequence's priorities
+        # towards a random point.
         scales = np.exp(-5 * rng.random(count) * rng.integers(2, size=count))
         priorities[:] = scales * priorities + (1 - scales) * rng.uniform(-1, 1, count)
         return batch
@@ -254,6 +262,7 @@ class PrioritySort(Task):
         """Channel 8 has each vector's priority, and channel 9 the delimiter."""
         bits = rng.integers(2, size=(size.length, count, 8))
         priorities = rng.uniform(-1, 1, (size.length, count))
+        # For each step of the answer and each sequence, this is the number of the vector that is due.
         top = np.argsort(-priorities, axis=0)[: self.steps(size) - size.length - 1]
         batch = self.batch_of(size, bits, answer=bits[top, np.arange(count)])
         batch.inputs[: size.length, :, 8] = priorities

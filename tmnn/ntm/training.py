@@ -1,5 +1,9 @@
 """Training goes in rounds of updates, each followed by validation. After a stall or a NaN it starts afresh.
 
+Each fresh start from random weights is an *attempt*. The run's `recipe` has the settings (see `runs`), and
+its *budget* is the number of sequences to train on. A model that has learned the training lengths is also
+validated on longer, *stretched* sequences.
+
 Each batch is seeded by its position, and the rate depends only on what is saved, so a run that is resumed
 after Ctrl-C or a kill reaches the same weights as one that was never stopped.
 
@@ -146,7 +150,11 @@ def update(run: TrainingRun, batch: Batch, rate: float) -> tuple[AdamState, floa
 def _update(
     config: Config, rows: int, optimiser: str, adam: AdamState, batch: Batch, steps: Tensor, rate: Tensor
 ) -> tuple[AdamState, Tensor]:
-    """The compiled step. The batch is padded, and `steps` is its true length."""
+    """The compiled step. The batch is padded, and `steps` is its true length.
+
+    It clips the gradient and takes a step of Adam. With the optimiser "muon", each matrix instead moves along
+    its orthogonalised momentum, and only the biases follow Adam.
+    """
     cost, gradient = cost_and_gradient(config, rows, adam.parameters, batch, steps)
     gradient, _ = optax.clip_by_global_norm(_LARGEST_NORM).update(gradient, optax.EmptyState())
     moments = optax.ScaleByAdamState(adam.updates, adam.mean, adam.square)
@@ -166,6 +174,7 @@ def _orthogonal(matrix: Tensor) -> Tensor:
     for _ in range(5):  # Newton and Schulz's iteration, with the published coefficients
         square = x @ x.T
         x = 3.4445 * x + (2.0315 * square @ square - 4.775 * square) @ x
+    # This gives the entries a root mean square of about 0.2, as is usual for Adam's steps.
     return 0.2 * max(x.shape) ** 0.5 * x
 
 
@@ -193,6 +202,7 @@ def cost_and_gradient(
     def backward(done: Tensor, carried: Any) -> Any:
         at, (by_state, total) = steps - 1 - done, carried
         _, pull_back = jax.vjp(partial(step, at), parameters, jax.tree.map(lambda past: past[at], history))
+        # The step gives a state and a cost. The total cost's gradient with respect to that cost is 1.
         by_parameters, by_state = pull_back((by_state, 1.0))
         return by_state, jax.tree.map(jnp.add, total, by_parameters)
 

@@ -1,4 +1,12 @@
-"""A machine as two layers of GPT-2, with a head in each for every column. With k columns:
+"""A machine as two layers of GPT-2, with a head in each for every column.
+
+The model writes the machine's run as a *transcript* (see `transcript`): ⟨begin⟩, the input, <run>, and then
+*rounds*. The machine has k *columns*, which are its tapes or a PDA's stacks. A round is k *cell* tokens,
+which say where each column's head is, and then a *word*, which says what is written there, the moves and the
+next state. *Bookkeeping* rounds are no steps of the machine, but do chores such as printing the tape.
+
+A *unit* is a neuron of an MLP. `AndUnit(needs, bars, output)` adds `output` to the residual stream if all the
+coordinates in `needs` are on and all those in `bars` are off. The layers do this:
 
     attention 0   Head d looks d tokens back. A word learns its cells, and a round's last cell the state.
     MLP 0         A symbol of the input takes its own position for its cell.
@@ -9,11 +17,13 @@ At the last position but one, MLP 1 gives <limit> instead, whatever else it read
 
 Until the last MLP adds the next token's code, every coordinate that is read is 0 or 1. A number is a `Code`,
 with two coordinates for each bit, its *rails*: one is on if the bit is 0, and the other if it is 1.
-`_cases_of` lists the transition table that MLP 1 holds, and `wiring` turns heads and units into matrices.
+`_cases_of` lists the transition table that MLP 1 holds. A *case* of it is a state and a *box*, which is a set
+of symbols for each column, with the word that follows. `wiring` turns heads and units into matrices.
 
-A *soft* model keeps attention 1 as far from saturated as the proof allows. A wrong cell must cost a key more
-than lateness can gain it, and early in a transcript that is little. So the positions are split into *eras*
-that end at the powers of two, and MLP 0 copies the cell that a head seeks, scaled by the cost for that era.
+A *soft* model is one through which gradients can pass. It keeps attention 1 as far from saturated as the
+proof allows. A wrong cell must cost a key more than lateness can gain it, and early in a transcript that is
+little. So the positions are split into *eras* that end at the powers of two, and MLP 0 copies the cell that a
+head seeks, scaled by the cost for that era.
 
 LayerNorm's scale varies a little in a soft model. That error adds up over the rails that a unit needs, but
 leaves a 0 alone. So there a unit of MLP 1 needs one coordinate, and bars the opposites of further rails.
@@ -97,7 +107,12 @@ def compile_transformer(machine: AnyMachine, context: int = CONTEXT, soft: bool 
 
 
 class _Stream(Residual):
-    """The residual stream. `cells[d]` and `times[d]` are those of the token d places back."""
+    """The residual stream, whose attributes give the coordinates of its parts.
+
+    A flag is one coordinate. `cells[d]` is the cell, and `times[d]` the position, of the token d places back.
+    `writes`, `keeps` (no write), `moves` and `reads` have an entry for each column. `after_cells` is on if
+    the token k places back is a cell token, and `at_limit` at the last position but one.
+    """
 
     def __init__(self, vocabulary: Vocabulary, soft: bool) -> None:
         """Allot the coordinates of each part of the stream, grouped by what first writes to the part."""
@@ -135,8 +150,12 @@ class _Stream(Residual):
         self.reads = [self.part(f"read{n}", len(self.symbols), read_level) for n in numbered]
         self.saw_unknown = self.flag("saw_unknown", _COMPUTED)
 
-        # The code for the next cell token, and for each column the cell that a round's last token seeks
+        # `new_cell` takes the code of the next cell token. `sought[j]` is column j's cell as seen from a
+        # round's last cell token, where it lies k - 1 - j places back. A soft model has parts of their own
+        # for both.
         self.new_cell, self.sought = self.cells[0], self.cells[-2::-1]
+        # `recency` is the score that a key gains by being one token later. `span` is the context, rounded up
+        # to a power of two.
         self.recency, self.span = float(_RECENCY_GAIN), 2**time_bits
         self.eras: dict[int, int] = {}  # A flag for each era, by the position at which it ends
         if soft:
@@ -151,7 +170,7 @@ class _Stream(Residual):
             self.recency = gap / (self.columns + 1)
 
     def wrong_cost(self, end: int) -> float:
-        """A loss of score that no lateness makes up for, among the positions before `end`."""
+        """What a key with a wrong cell loses in attention 1: more than any position below `end` can gain."""
         if self.soft:
             # The quarter covers the scale of `sought`, which varies, and 24 keeps the key well below ⟨begin⟩.
             return self.recency * end * 1.25 + 24
@@ -185,7 +204,10 @@ class _Stream(Residual):
         return [self.is_cell, *self.keeps, *self.cells[0].of(cell), *self.new_cell.of(cell)]
 
     def of_position(self, position: int) -> Iterator[int]:
-        """The coordinates that are 1 in a position's embedding: its number, and the k before it."""
+        """The coordinates that are 1 in a position's embedding.
+
+        They are the 1 bits of its number and of the k numbers before it, and any flags that it has.
+        """
         for distance, time in enumerate(self.times):
             yield from (each for bit, each in enumerate(time) if max(position - distance, 0) >> bit & 1)
         if position == self.context - 2:
@@ -195,10 +217,13 @@ class _Stream(Residual):
 
 
 def _look_back_head(stream: _Stream, distance: int) -> AttentionHead:
-    """A head of layer 0 that attends so many tokens back, and copies the cell and the word there.
+    """A head of layer 0 that attends `distance` tokens back, and copies the cell, move or state there.
 
     Exactly one of the last k + 1 tokens is a word, and how far back it lies tells which token comes next.
     Each bit of a key's position that differs from the wanted position lowers its score.
+
+    A `ScoreTerm` adds weight × query × key to the score. Its query and its key each map coordinates to their
+    weights in a sum, where ONE stands for the constant 1. A copy is a pair (source, target).
     """
     bits = zip(stream.times[distance], stream.times[0], strict=True)
     cost = _SOFT_WRONG_BIT_COST if stream.soft else _WRONG_BIT_COST
@@ -206,7 +231,8 @@ def _look_back_head(stream: _Stream, distance: int) -> AttentionHead:
     terms = [ScoreTerm(cost, query={wanted: 2, ONE: -1}, key={actual: 1}) for wanted, actual in bits]
     copies = _pairs(stream.cells[0].rails, stream.cells[distance].rails)
     if distance < stream.columns:
-        # If the word is here, this column's cell comes next. `moves[0]` gathers the move for it.
+        # If the word is this far back, the cell of column `distance` comes next. So that column's move is
+        # copied to `moves[0]`, where MLP 1 looks for the move whichever column is due.
         copies += _pairs(stream.moves[distance].values(), stream.moves[0].values())
     else:
         # If the word is k places back, the round's cells are complete, and its next state is the state now.
@@ -219,6 +245,7 @@ def _input_cell_units(stream: _Stream) -> Iterator[AndUnit]:
 
     A symbol that is being printed follows cell tokens, which name its cell, so `after_cells` bars them.
     """
+    # The input is in column 0, and a word has that column's cell k places back, in `cells[-1]`.
     cell, time = stream.cells[-1], stream.times[0]
     # `one` is the coordinate that is on if this bit of the position is 1. Each rail gets a unit.
     for bit, one in enumerate(time):
@@ -239,6 +266,7 @@ def _soft_units(stream: _Stream) -> Iterator[AndUnit]:
     # Only a soft model has eras, so for any other this loop yields nothing.
     for (end, era), column in product(stream.eras.items(), range(stream.columns)):
         share = stream.wrong_cost(end) / stream.wrong_cost(stream.span)
+        # From a round's last cell token, this column's cell is k - 1 - column places back.
         for source, target in _pairs(stream.cells[-2 - column].rails, stream.sought[column].rails):
             yield AndUnit([source, era, stream.is_cell], [], {target: share})
 
@@ -251,6 +279,7 @@ def _last_writer_head(stream: _Stream, column: int) -> AttentionHead:
     float32 can tell them apart. ⟨begin⟩ has no cell, so no bit of it is wrong: it acts as the earliest writer
     of every cell. In column 0 an <unknown> token outscores all others.
     """
+    # The query is a round's last cell token. The key is a word, whose cell is k - column places back.
     sought, written = stream.sought[column], stream.cells[stream.columns - column]
     wrong, always = -stream.wrong_cost(stream.span), {ONE: 1}
     wrong_bits = [
@@ -267,7 +296,7 @@ def _last_writer_head(stream: _Stream, column: int) -> AttentionHead:
     terms = [*wrong_bits, no_write, *lateness, is_begin]
     copies = _pairs(stream.writes[column], stream.reads[column])
     if column == 0:
-        # It writes nothing, so half of this only makes up for that.
+        # <unknown> writes nothing, so half of this bonus only cancels `no_write`.
         terms.append(ScoreTerm(-2 * wrong, always, key={stream.is_unknown: 1}))
         copies.append((stream.is_unknown, stream.saw_unknown))
     return AttentionHead(terms, copies)
@@ -277,6 +306,7 @@ def _next_token_units(stream: _Stream, cases: Iterable[_WordCase]) -> Iterator[A
     """The units of MLP 1. Where the context has room for only one more token, that token is <limit>."""
     for unit in (*_next_word_units(stream, cases), *_next_cell_units(stream), *_unknown_symbol_units(stream)):
         yield unit._replace(veto=stream.at_limit)
+    # `at_limit` has vetoed all the units above, so only this one speaks there.
     yield AndUnit([stream.at_limit], [], stream.saying(stream.limit, 2 * _OUTPUT_GAIN))
     # A program that asks for a token past the context gets ⟨end⟩, and so stops before it lacks a position.
     yield AndUnit([stream.is_limit], [], stream.saying(END, _OUTPUT_GAIN**2), veto=stream.at_limit)
@@ -285,8 +315,8 @@ def _next_token_units(stream: _Stream, cases: Iterable[_WordCase]) -> Iterator[A
 def _next_word_units(stream: _Stream, cases: Iterable[_WordCase]) -> Iterator[AndUnit]:
     """The transition table: a unit for each case, which needs its state and no other symbol read.
 
-    Just after <run>, the token k places back is an input symbol, whose state must not count. So `home` bars
-    them.
+    Just after <run>, the token k places back is an input symbol, whose state must not count. So every unit is
+    barred by `home`, the move that only <run> has.
     """
     for state, box, word, _ in cases:
         wrong_symbols = [
@@ -304,11 +334,11 @@ def _next_word_units(stream: _Stream, cases: Iterable[_WordCase]) -> Iterator[An
 
 
 def _next_cell_units(stream: _Stream) -> Iterator[AndUnit]:
-    """Units that copy the cell of k places back, and flip the bits that adding or subtracting 1 changes.
+    """The units that give the next cell token: the column's cell of a round ago, plus its move.
 
-    Adding 1 flips a run of low 1 bits and the 0 above it, and subtracting 1 does so for a run of 0 bits.
-    There is a unit for each direction and each length of that run. One more unit gives the first cell after
-    <run>.
+    That old cell is k places back. Some units copy it, and others flip the bits that the move changes. Adding
+    1 flips a run of low 1 bits and the 0 above it, and subtracting 1 does so for a run of 0 bits. There is a
+    unit for each direction and each length of that run. One more unit gives the first cell after <run>.
     """
     old, new, move = stream.cells[-1], stream.new_cell, stream.moves[0]
     yield AndUnit([move["home"]], [], dict.fromkeys(new.of(FIRST_CELL), _OUTPUT_GAIN))
@@ -363,7 +393,8 @@ def _cases_of(machine: AnyMachine, notation: Notation) -> list[_WordCase]:
 def _bookkeeping_cases(machine: AnyMachine, notation: Notation, state: Control) -> Iterator[_WordCase]:
     """The cases of a bookkeeping state: one for each word, with all the symbols that lead to that word.
 
-    Such a state reads one column, so the other columns may hold anything.
+    Such a state reads one column, so the other columns may hold anything. `table` maps each symbol in that
+    column to the next word.
     """
     column, table = notation.bookkeeping(machine, state)
     symbols_of = defaultdict(set)
@@ -375,7 +406,11 @@ def _bookkeeping_cases(machine: AnyMachine, notation: Notation, state: Control) 
 
 
 def _step_cases(machine: AnyMachine, notation: Notation, state: Control) -> Iterator[_WordCase]:
-    """The cases of one of the machine's own states. A fresh cell is read as a blank."""
+    """The cases of one of the machine's own states. A fresh (unwritten) cell is read as a blank.
+
+    `cases_of` cuts all that the state can read into disjoint boxes, each with its rule or None. Those boxes
+    list the tapes or stacks in the machine's order, and `notation.order` puts them in the columns' order.
+    """
     for rule, piece in machine.cases_of(state.name):
         # Where no rule covers the symbols, the machine stops.
         stop = [(piece, notation.verdict(machine.verdict(state.name)))]
@@ -385,16 +420,21 @@ def _step_cases(machine: AnyMachine, notation: Notation, state: Control) -> Iter
 
 
 def _step_words(notation: Notation, rule: AnyRule, piece: Box) -> Iterator[tuple[Box, Word]]:
-    """The words of a rule that applies in this box, each with the part of the box that calls for it.
+    """The words of a rule that applies in the box `piece`, each with the part of the box that calls for it.
 
-    A word spells out the symbols that the rule copies, so each of those needs its own word. Putting a top
-    back where it was is no write, except on a Turing machine's first tape, where printing needs it.
+    The boxes are indexed by the machine's tapes or stacks, and the words by columns. An action is (move,
+    written, pushed). Its last two are each a symbol, None, or the number of the tape or stack whose scanned
+    symbol is copied.
+
+    A word spells out the symbols that the rule copies, so each of those needs its own word. Copying a symbol
+    onto itself counts as no write, except on a Turing machine's first tape, since printing tells the cells
+    that were visited by their having been written.
     """
     actions = {at: action_on(rule, at) for at in notation.order}
     keeping = {at for at, action in actions.items() if action.written == at and (at or notation.stacks)}
     writes = [None if at in keeping else action.written for at, action in actions.items()]
     moves, _, pushes = zip(*actions.values(), strict=True)
-    # A write or a push that is a number copies the top of that tape or stack.
+    # Where a symbol is copied, the box is cut into single symbols. Elsewhere it stays whole.
     singletons = [[frozenset(symbol) for symbol in sorted(read)] for read in piece]
     parts = (singletons[at] if at in (*writes, *pushes) else [read] for at, read in enumerate(piece))
     for box in product(*parts):
@@ -402,5 +442,6 @@ def _step_words(notation: Notation, rule: AnyRule, piece: Box) -> Iterator[tuple
         written, pushed = (
             tuple(min(box[at]) if isinstance(at, int) else at for at in each) for each in (writes, pushes)
         )
+        # A word writes before it moves, so a push is written by a further round, in a "push" state.
         following = Control("push", rule.next, pushed) if any(pushed) else Control("machine", rule.next)
         yield box, Word("step", written, "".join(moves), following)

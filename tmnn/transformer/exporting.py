@@ -1,6 +1,9 @@
 """Writing a transformer as a Hugging Face folder, or as a GGUF file for llama.cpp.
 
-A folder holds a stock GPT-2, a tokenizer, settings for greedy decoding and a model card, and no code.
+The model's prompt is a machine's input, one token for each symbol, and then <run>. `vocabulary` spells its
+tokens, of which the *hidden* ones, in ⟨brackets⟩, are not to be printed.
+
+A folder holds an unmodified GPT-2, a tokenizer, settings for greedy decoding and a model card, and no code.
 
 GGUF's tokenizer is of the unigram kind, which picks the tokens with the best total score. Only symbols and
 <run> score well, so a prompt is split into those. Hidden tokens are control tokens, which are not printed.
@@ -54,7 +57,8 @@ class TransformerExport:
 def write_hf(gpt: Gpt2, vocabulary: Vocabulary, meta: object, example: str, path: StrPath) -> None:
     """Write a Hugging Face folder: the weights, their configuration, a tokenizer and a model card.
 
-    `meta` goes into the configuration, and the model card runs the input `example`.
+    `meta` is the JSON that tmnn needs to read the folder back, and goes into the configuration under the key
+    "tmnn". The sample code in the model card runs the input `example`.
     """
     _require_plain_symbols(vocabulary)
     documents = settings_of(gpt.shape, vocabulary)
@@ -103,7 +107,9 @@ def _card(shape: Shape, vocabulary: Vocabulary, example: str) -> str:
     """The text of the model card, whose sample code runs the input `example`."""
     limit = vocabulary.limit
     symbols = " ".join(f"`` {printable(symbol)} ``" for symbol in vocabulary.notation.alphabet)
-    # This is not in the generation config, where it would also replace the token of `max_new_tokens=1`.
+    # `limit` is the token <limit>, which ends a run that does not fit the context. Older models lack it. The
+    # card forces it as the last token. In the generation config, that would also replace the one token of
+    # `max_new_tokens=1`.
     forced = "" if limit is None else f", forced_eos_token_id={limit}"
     when_full = "Trust a tape only if the token `⟨end⟩` follows it." if limit is None else _WHEN_FULL
     return f"""\
@@ -151,7 +157,10 @@ def added_token(text: object) -> dict[str, object]:
 
 
 def _tokenizer(vocabulary: Vocabulary) -> dict[str, object]:
-    """For the tokenizers library. <unknown> and <limit> are not special, so that they are printed."""
+    """The content of tokenizer.json, in the format of the tokenizers library.
+
+    Only the hidden tokens are special, so <unknown> and <limit> are printed.
+    """
     texts, begin = vocabulary.texts, vocabulary.texts[BEGIN]
     numbers = {text: number for number, text in enumerate(texts)}
     # A prompt is split into its last <run> and single characters.

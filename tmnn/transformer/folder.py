@@ -54,8 +54,12 @@ _ONLY_WEIGHTS = "only weights may change; undo that, or export it again"
 
 
 def read_hf(path: StrPath) -> Transformer:
-    """Read a folder back. If it is refused, transformers might not compute what tmnn does from it."""
+    """Read a folder back as a model. Refuse it if transformers might compute something else from it.
+
+    A folder that runs, but not as the proof of correctness assumes, gets a warning and `outside_proof`.
+    """
     folder = Path(path)
+    # `_FREE_KEYS` has an entry for each JSON file that a folder may hold.
     documents = {name: read_json(folder / name) for name in _FREE_KEYS if (folder / name).exists()}
     config = documents[CONFIG]
     with blamed_on(str(path)):
@@ -66,6 +70,7 @@ def read_hf(path: StrPath) -> Transformer:
             raise TmnnError(f"this tmnn reads no folder of the target {quoted(target)}", "upgrade tmnn")
         _require_harmless_files({file.name for file in folder.iterdir()})
     tensors = read_tensors(read_file(folder / WEIGHTS), str(folder / WEIGHTS))
+    # `GPT2LMHeadModel` saves its tensors with the prefix, and the bare `GPT2Model` without.
     arrays = {name.removeprefix(PREFIX): array for name, array in tensors.arrays.items()}
     with blamed_on(str(path)):
         if len(arrays) < len(tensors.arrays):
@@ -105,7 +110,11 @@ def _require_harmless_files(names: set[str]) -> None:
 
 
 def _require_harmless_settings(model: Transformer, documents: Mapping[str, Meta]) -> None:
-    """Refuse JSON files that differ from an export's by more than `save_pretrained` changes."""
+    """Refuse JSON files that differ from an export's by more than `save_pretrained` changes.
+
+    `documents` has each file's JSON, by the file's name. A key in `_FREE_KEYS` may have any value. Any other
+    must have the value that tmnn exports or its `resaved` one, and only `_DISPENSABLE_KEYS` may be missing.
+    """
     exported, hidden = exporting.settings_of(model.gpt.shape, model.vocabulary), model.vocabulary.hidden
     exported[_SPECIAL_TOKENS] = {key: exported[TOKENIZER_CONFIG][key] for key in _TOKEN_KEYS}
     added = {str(token): added_token(text) | {"special": True} for token, text in hidden.items()}

@@ -109,6 +109,7 @@ class Gpt2:
         skipped.
         """
         best, chosen = np.full(len(x), -np.inf, np.float32), np.zeros(len(x), np.int64)
+        # Each item has the `logits` of some `rows` of `x` for a block of tokens, which begins at `start`.
         for rows, start, logits in self._tokens.scores(self.normed("ln_f", x)[:, self.passed], best):
             top, token = logits.max(axis=1), start + logits.argmax(axis=1)
             wins = (top > best[rows]) | ((top == best[rows]) & (token < chosen[rows]))
@@ -139,12 +140,13 @@ class Decoder:
     def __init__(self, gpt: Gpt2) -> None:
         """Start with no tokens. `_heads[layer][head]` is that head's cache of keys and values."""
         self._gpt, self.length = gpt, 0
+        # `gpt.used` is [layers, query key and value, heads, width], and each head gets its own masks.
         self._heads = [[_Head(gpt.shape, used) for used in layer.swapaxes(0, 1)] for layer in gpt.used]
 
     # Edited weights may overflow. Then the logits are not finite, which a run reports.
     @np.errstate(all="ignore")
     def feed(self, tokens: Sequence[int]) -> list[LayerPass]:
-        """Run these further tokens through both layers, all at once."""
+        """Run these further tokens through both layers, all at once, and give what each layer computed."""
         gpt, start, passes = self._gpt, self.length, []
         self.length += len(tokens)
         x = gpt.parameters["wte.weight"][list(tokens)] + gpt.parameters["wpe.weight"][start : self.length]
@@ -170,7 +172,10 @@ class _Head:
         self._values = np.empty((shape.context, len(self._value_coords)), np.float32)
 
     def attend(self, start: int, queries: Floats, keys: Floats, values: Floats) -> Floats:
-        """Keep the keys and values of the tokens from `start` on, and give the head's output for each."""
+        """Keep the keys and values of the tokens from position `start` on, and give each token's output.
+
+        All the arrays are [tokens, a head's width].
+        """
         mixed, scale = np.zeros_like(values), values.shape[1] ** -0.5
         keys, values = keys[:, self._key_coords], values[:, self._value_coords]
         # A value that overflows spoils every later output, even with a weight of 0, but no earlier one.
@@ -183,6 +188,7 @@ class _Head:
         # `sums` adds up the weighted values, and `totals` the weights.
         best, floor = np.full((2, len(keys)), np.finfo(np.float32).min)
         sums, totals = np.zeros_like(values), np.zeros_like(best)
+        # Each item has the `scores` of the queries `rows` on a block of keys, which starts at key `first`.
         for rows, first, scores in self._keys.scores(queries[:, self._key_coords], floor, causal=True):
             top = np.maximum(best[rows], scores.max(axis=1) * scale)
             weights, kept = np.exp(scores * scale - top[:, None]), np.exp(best[rows] - top)

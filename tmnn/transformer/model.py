@@ -2,6 +2,14 @@
 
 The file is a checkpoint of format 1 (see docs/files.md). It holds GPT-2's parameters and the vocabulary, and
 none of the machine's rules.
+
+The model writes a machine's run as tokens (see `transcript`). A step is a *round*: a *cell* token for each
+*column* (a tape, or a PDA's stack), which says where its head is, and then a *word*, which gives the writes,
+the moves and the next state. Each layer has an attention head for each column. The *neurons* are the residual
+stream's coordinates, followed by the *units* of both MLPs.
+
+A run starts from `stacks`, which has two strings for each tape: what is left of the head, nearest first, and
+then the rest.
 """
 
 from collections.abc import Collection, Iterator, Mapping
@@ -96,10 +104,11 @@ class Transformer(Dissectable):
 
     @property
     def step_cost(self) -> int:
-        """A step's rough cost, in steps of a small clip net. It takes a token for each head, and a word."""
+        """How many times as long a step takes as a small recurrent net's. `check` runs fewer tests for it."""
         shape = self.gpt.shape
         # These are the weights of one layer: four square matrices in attention, and two in the MLP.
         weights = shape.width * (4 * shape.width + 2 * shape.units)
+        # A step takes a token for each head, and a word.
         return (shape.heads + 1) * (4 + weights // _USUAL_WEIGHTS)
 
     @property
@@ -125,7 +134,11 @@ class Transformer(Dissectable):
         return truth.roles_of(self.gpt, self.vocabulary, self.names)
 
     def ablated(self, held: Collection[int]) -> Self:
-        """All that writes to a held coordinate of the stream becomes 0, as does all that feeds a unit."""
+        """A copy of the model in which the neurons with the numbers in `held` are always 0.
+
+        For a coordinate of the stream, the embeddings and each `c_proj` stop writing to it. For a unit, its
+        input weights and its bias become 0.
+        """
         shape, parameters = self.gpt.shape, deepcopy(self.gpt.parameters)
         for neuron, name in product(held, parameters):
             # The coordinates come first, so for those the layer is negative.
@@ -139,8 +152,9 @@ class Transformer(Dissectable):
     def watch(self, stacks: Stacks, max_steps: int, ticks: int) -> Watched:
         """Run for up to `max_steps`, and record the neurons at the transcript's first `ticks` tokens.
 
-        As a step begins, the last tokens are its cells. Their numbers differ as the cells do, so they serve
-        as the heads' places.
+        The result's arrays have a row for each token. `places` says where each of the machine's heads is, up
+        to a constant, and has a meaning only at a round's last cell token. Cell tokens are numbered in the
+        order of their cells, so the tokens themselves serve for that.
         """
         (run := self.start(stacks)).finish(max_steps)
         layers, order = Decoder(self.gpt).feed(tokens := run.tokens[:ticks]), self.vocabulary.notation.order
@@ -153,9 +167,10 @@ class Transformer(Dissectable):
         return truth.probe(self.gpt, self.vocabulary)
 
     def attention(self, stacks: Stacks, max_steps: int) -> Attention:
-        """The attention of every head over the first tokens of a run, as the weights give it."""
+        """Each head's attention over the first tokens of a run, with the captions for a plot of it."""
         heads, notation = self.gpt.shape.heads, self.vocabulary.notation
         run = self.start(stacks)
+        # So far `run.tokens` is the prompt, which is empty if the input does not fit the context.
         if not 0 < len(run.tokens) < _MOST_TOKENS:
             most = min(_MOST_TOKENS, notation.context)
             raise TmnnError(f"this input leaves no room for a step in {most:,} tokens", "give a shorter one")
@@ -179,7 +194,11 @@ class Transformer(Dissectable):
         return Attention(f"attention on {given or 'a blank tape'}", [ending], texts, layers)
 
     def prove(self, machine: "AnyMachine", deadline: "Deadline") -> "Proof":
-        """Try to prove that greedy decoding writes this machine's transcript. See `Provable.prove`."""
+        """Try to prove that greedy decoding writes this machine's run. See `Provable.prove`.
+
+        `Open` is the answer for a model that the proof does not cover. A proof that fails raises
+        `UnprovedError`.
+        """
         from tmnn.checking.provable import Open
         from tmnn.transformer.proof.theorem import prove
 
@@ -188,7 +207,11 @@ class Transformer(Dissectable):
         return prove(machine, self.gpt, self.vocabulary, deadline)
 
     def to_meta(self) -> dict[str, object]:
-        """All but the weights. Wherever those are stored, this goes with them."""
+        """All but the weights, as JSON. Wherever those are stored, this goes with them.
+
+        "requires" lists the features that a reader must know. `annotations` are further keys, kept as they
+        came.
+        """
         meta = {
             "format": _FORMAT,
             "target": self.target,
@@ -228,6 +251,7 @@ class Transformer(Dissectable):
             {name: _range(part) for name, part in meta["stream"].members().items()},
             meta["input"].text(),
             meta["head"].integer(),
+            # The tape of advice (fixed digits that the machine reads) counts from 1, and is never the first.
             None if advice.value is None else advice.integer(2, notation.tapes + 1),
             meta.annotations(),
         )
@@ -235,7 +259,10 @@ class Transformer(Dissectable):
         return model
 
     def export(self, path: StrPath | None, dtype: str | None, layout: str | None) -> TransformerExport:
-        """Write a folder if there is a layout, and otherwise a GGUF file. With no path, only describe it."""
+        """Write a Hugging Face folder if any `layout` is given, and otherwise a GGUF file.
+
+        The result describes the export. With no path, nothing is written.
+        """
         if dtype not in (None, TransformerExport.dtype):
             raise TmnnError("a transformer's weights are float32", "leave out --dtype")
         if path is not None and layout:

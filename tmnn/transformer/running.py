@@ -1,5 +1,10 @@
 """Running a transformer: greedy decoding, with the configurations read off the tokens. A tick is a token.
 
+After the input and <run>, the tokens come in *rounds* (see `transcript`): a *cell* token for each *column* (a
+tape, or a PDA's stack), which says where its head is, and then a *word*, which gives the writes, the moves
+and the next state. A word's *role* says whether it is a step, a verdict, a printed symbol, or a "chore" of
+*bookkeeping*, such as rewinding the tape. <limit> is the word for a full context.
+
 The tapes that a trace shows are what the words have written, with the heads where the cell tokens say. The
 output is what the model prints after its verdict, just as another program would show it.
 
@@ -8,6 +13,9 @@ is right for as long as the draft was. Only those choices come out, so a bad dra
 
 The guess is that the model goes on as it has so far: where a state and what the heads read come again, so
 does the word. The machine's rules have no part in it.
+
+One step as the machine's author wrote it may take several rules, which pass through *inner* states (see
+`model.lowering`). `StepCounter` counts both the rules and the author's steps.
 """
 
 from collections.abc import Iterator, Mapping
@@ -40,6 +48,11 @@ class TransformerRun(Run):
     def __init__(
         self, model: Runnable, gpt: Gpt2, vocabulary: Vocabulary, stacks: Stacks, progress: Progress | None
     ) -> None:
+        """Set up the prompt, and decode nothing yet. If the prompt does not fit, the run has already stopped.
+
+        `stacks` has two strings for each tape: what is left of the head, nearest first, and then the rest.
+        `progress` is told the steps and the ticks so far.
+        """
         self._vocabulary, self._notation = vocabulary, vocabulary.notation
         self._advice_tape, self._progress = model.advice_tape, progress
         self.tick: int = 0
@@ -55,6 +68,8 @@ class TransformerRun(Run):
         self._printed = self._advice = ""
         self.tokens, heads = vocabulary.prompt(stacks)
         self.stop = None if self.tokens else Stop.LIMIT
+        # `heads` has any cell tokens that the prompt dictates for the first round. They come out first, as if
+        # the model had chosen them.
         self._following = chain(heads, _greedy_tokens(gpt, vocabulary, self.tokens + heads))
 
     @property
@@ -62,7 +77,10 @@ class TransformerRun(Run):
         return max(self._counter.steps, 0)
 
     def seek(self, step: int, max_steps: int) -> bool:
-        """Decode up to a step. After a misplaced token this is True, and `configuration` then raises."""
+        """Decode up to where this step begins. False if the run halts or fills the context before that.
+
+        After a misplaced token this is True, and `configuration` then raises.
+        """
         try:
             while self._counter.steps < step and not (self.stop or self._fault):
                 if self._word.role in _VERDICTS:
@@ -76,11 +94,13 @@ class TransformerRun(Run):
         return not self.stop
 
     def configuration(self) -> Configuration:
+        """The state and the stacks as the present step begins. Each stack is a string with its top first."""
         if self._fault:
             raise self._fault
         if not self._heads:
             raise UndecodableError("the input does not fit the context")
         # A stack runs rightwards from its head. A tape gives two stacks: its left half, and then its right.
+        # `order` lists the columns in the machine's order of tapes or stacks.
         ways = (1,) if self._notation.stacks else (-1, 1)
         stacks = [self._symbols_from(column, way) for column in self._notation.order for way in ways]
         return Configuration(self._state, tuple(stacks))
@@ -89,11 +109,13 @@ class TransformerRun(Run):
         return cast(Verdict, self._word.role)
 
     def finish(self, max_steps: int) -> Result:
+        """Run to a halt, a full context or `max_steps`. A halt right after `max_steps` steps still counts."""
         if self.seek(max_steps, max_steps) and self._word.role == "step":
             at_limit = self._result()
             # Inner states may still lead to a halt without completing another step.
             if not self._counter.lowering.inner or self.seek(max_steps + 1, max_steps):
                 return at_limit
+        # No further step follows. Seeking on decodes the printed tape, or meets the context's end.
         self.seek(max_steps + 1, max_steps)
         return self._result()
 
@@ -118,13 +140,15 @@ class TransformerRun(Run):
         elif self.out_of_room:
             result = replace(result, ticks=len(self.tokens), error=full)
         if self._advice_tape:
+            # Advice is fixed digits on a tape of their own. This adds how many of them the machine has read.
             return with_advice_counted(result, reached.stacks, self._advice_tape, self._advice)
         return result
 
     def _advance(self) -> None:
-        """Decode any bookkeeping after the next word, and the round after that, where a step begins.
+        """Go on to the next configuration: decode any bookkeeping after `_word`, and then one more round.
 
-        If the context fills up on the way, the configuration stays as it was.
+        That round's cells place the heads, and its word becomes `_word`. If the context fills up on the way,
+        the configuration stays as it was.
         """
         if (word := self._word).role == "limit":
             raise _ContextFullError
@@ -133,12 +157,15 @@ class TransformerRun(Run):
         assert word.next
         # The cells complete the configuration, even if <limit> then takes the place of the next step's word.
         self._word = self._next_round("step", "limit", *_VERDICTS)
+        # Apply the writes of the tokens since the last configuration, but not yet those of the new `_word`.
         for at in range(self.tick, len(self.tokens) - 1):
             for (column, cell), symbol in self._vocabulary.writes(self.tokens, at).items():
                 self._columns[column][cell] = symbol
+        # The last token is that word, and the cell tokens of its round are just before it.
         self._heads, self._state = self.tokens[-len(self._columns) - 1 : -1], word.next.name
         self.tick = len(self.tokens) - 1
         self._counter.arrive(self._state)
+        # Before the first rule, the tape of advice still has all its digits. `_result` compares with this.
         if self._advice_tape and not self._counter.rules:
             self._advice = self.configuration().stacks[advice_stack(self._advice_tape)]
         if self._progress:
@@ -146,6 +173,7 @@ class TransformerRun(Run):
 
     def _print(self) -> None:
         """Decode from the verdict up to ⟨end⟩, collect the symbols that the model prints, and halt."""
+        # The bound stops a model that prints for ever. A PDA's first tape is its first two columns.
         for _ in range(_PASSES * sum(map(len, self._columns[:2])) + _SPARE_ROUNDS):
             word = self._next_round("chore", "symbol", "end")
             if word.role == "end":
@@ -175,7 +203,11 @@ class TransformerRun(Run):
         return UndecodableError(f"the model writes {quoted(text)} where {wanted} belongs")
 
     def _next(self, may_be_limit: bool = False) -> Word | int:
-        """Append the next token, and give its word or cell. <limit> belongs just at the context's end."""
+        """Append the next token, and give its word or its cell's number.
+
+        <limit> must be the context's last token, and no other, unless the model has no such token. It raises
+        `_ContextFullError`, or is returned if `may_be_limit`.
+        """
         room, limit = self._notation.context - len(self.tokens), self._vocabulary.limit
         if not room:
             raise _ContextFullError
@@ -192,18 +224,21 @@ class TransformerRun(Run):
 
 
 def _greedy_tokens(gpt: Gpt2, vocabulary: Vocabulary, tokens: list[int]) -> Iterator[int]:
-    """The tokens after this prompt. The caller must stop at one that is misplaced, or fills the context.
+    """Yield the model's tokens after the prompt `tokens`, checking a draft of them in each pass.
 
-    The tokens are also appended to `tokens`. The more of one draft is accepted, the longer the next may be.
+    The caller must stop at a token that is misplaced, or that fills the context. The tokens are also appended
+    to `tokens`. The more of one draft is accepted, the longer the next may be.
     """
     decoder, accepted, run, columns = Decoder(gpt), 0, tokens.index(RUN), vocabulary.notation.columns
-    # The first `learned` tokens have written this, and have chosen such a word in each `_case`.
+    # The drafts draw on the first `learned` tokens. `written` maps (column, cell token) to the latest symbol
+    # that those wrote there, and `word_after` maps each `_case` to the word that last followed it.
     learned, written, word_after = 0, Written(), dict[object, int]()
     # A long prompt is fed in parts. Its last part goes in with the first draft.
     while len(tokens) - decoder.length > _MOST_AT_ONCE:
         decoder.feed(tokens[decoder.length : decoder.length + _MOST_AT_ONCE])
     while True:
         for at in range(learned, len(tokens)):
+            # This holds for the word that ends each round.
             if at > run and (at - run) % (columns + 1) == 0:
                 word_after[_case(vocabulary, tokens, at, written)] = tokens[at]
             written |= vocabulary.writes(tokens, at)
@@ -222,7 +257,11 @@ def _greedy_tokens(gpt: Gpt2, vocabulary: Vocabulary, tokens: list[int]) -> Iter
 def _guesses(
     vocabulary: Vocabulary, tokens: list[int], written: Written, word_after: Mapping[object, int]
 ) -> Iterator[int]:
-    """Guess the next tokens, up to a case that has not come up before. It extends `tokens` and `written`."""
+    """Guess the next tokens, up to a `_case` that is not in `word_after`, or a cell that has no token.
+
+    It extends `tokens` and `written` as it goes. Cell tokens are numbered in the order of their cells, so a
+    move adds -1, 0 or 1 to the token.
+    """
     run, columns = tokens.index(RUN), vocabulary.notation.columns
     words, cell_tokens = vocabulary.words, range(len(vocabulary.words), len(vocabulary))
     for at in count(len(tokens)):

@@ -43,13 +43,18 @@ class KeyBlocks:
     def scores(
         self, queries: Array, floor: Array, causal: bool = False, singly: bool = True
     ) -> Iterator[tuple[Array, int, Array]]:
-        """For each block, the queries whose score may reach their `floor` there, its start, and those scores.
+        """Yield the queries' dot products with each block of keys, but for those that cannot matter.
 
-        The likeliest blocks come first, and the caller raises `floor` as it goes. Queries that are `causal`
-        belong to the last keys, and each scores −∞ on those after its own. A score that is NaN or that
-        overflows is never left out. Multiplying `singly` is slower, but then a score's rounding does not
-        depend on the other queries.
+        An item is (the numbers of some queries, the number of the block's first key, their scores as
+        [queries, keys]). `floor` has a score for each query, and a query skips a block in which it cannot
+        reach that. The likeliest blocks come first, and the caller raises `floor` in place as it goes. A
+        score that is NaN or that overflows is never left out.
+
+        If `causal`, the n queries belong to the last n keys, and each scores −∞ on the keys after its own.
+        Multiplying `singly`, one query at a time, is slower, but then a score's rounding does not depend on
+        the other queries.
         """
+        # `low`, `high` and `size`, the greatest absolute value, are each [coordinates, blocks].
         low, high = self._boxes[:, : -(-self._count // BLOCK)].swapaxes(1, 2)
         starts, size = np.arange(0, self._count, BLOCK), np.maximum(high, -low)
         # This share of the terms' sizes covers the rounding of both the scores and their bounds.

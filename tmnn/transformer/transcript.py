@@ -8,12 +8,14 @@ cells, how the heads move, and which state follows. It does not say what was rea
 words are no transition table. A symbol of the input is written in the cell that has its position's number.
 If the transcript does not end before the last position of the context, the token there is `<limit>`.
 
-Some rounds are *bookkeeping*, and no steps of the machine: they write its advice, finish a push, or print the
-first tape. Their tables define what a transcript is, so the compiler and the proof share them.
+Some rounds are *bookkeeping*, and no steps of the machine: they write its advice (fixed digits that it reads
+from a tape of their own), finish a push, or print the first tape. Most of their words have the role *chore*.
+Their tables define what a transcript is, so the compiler and the proof share them.
 
-On a Turing machine's first tape every step writes. So the cells that are not fresh lie in one stretch, and
-the head is in it or next to it. Printing rewinds to a fresh cell, skips blanks, and goes on to the next fresh
-cell. A PDA instead moves its first left stack onto the right one, and prints that.
+A cell is *fresh* until some token writes in it. On a Turing machine's first tape every step writes. So the
+cells that are not fresh lie in one stretch, and the head is in it or next to it. Printing rewinds to a fresh
+cell, skips blanks, and goes on to the next fresh cell. A PDA's stacks come in pairs, as the left and right
+halves of a tape. So it instead moves its first left stack onto the right one, and prints that.
 """
 
 from typing import Any, Literal, NamedTuple
@@ -80,8 +82,8 @@ class Notation(NamedTuple):
     def cells(self) -> range:
         """Every cell that a head can reach before the context is full.
 
-        It starts on cell 1 or further right, and moves once a round. No cell token's number is as large as
-        its position.
+        A head starts on cell 1 or further right, and moves once a round, which gives the lower end. A cell's
+        number is always less than the position of a token that names it, which gives the upper end.
         """
         return range(-(self.context // (self.columns + 1)), self.context)
 
@@ -96,7 +98,7 @@ class Notation(NamedTuple):
     def word(
         self, role: Role, next: Control | None, column: int = 0, write: str | None = None, move: str = "S"
     ) -> Word:
-        """A word that acts on one column at most."""
+        """A word that writes and moves in `column` only, and leads to the state `next`."""
         columns = range(self.columns)
         writes = tuple(write if each == column else None for each in columns)
         return Word(role, writes, "".join(move if each == column else "S" for each in columns), next)
@@ -106,7 +108,10 @@ class Notation(NamedTuple):
         return self.word("symbol", Control("print"), write=symbol, move="R")
 
     def put(self, column: int, symbol: str, first_state: Control | None) -> Word:
-        """The word with which a prompt writes a symbol in a column other than the first."""
+        """The word with which a prompt writes a symbol in a column other than the first.
+
+        Like <run>, it leads to the `first_state`, since the run may begin right after it.
+        """
         return self.word("chore", first_state, column, symbol)
 
     def verdict(self, verdict: Verdict) -> Word:
@@ -117,7 +122,10 @@ class Notation(NamedTuple):
         return self.word(verdict, Control("rewind"), move="L")
 
     def bookkeeping(self, machine: Automaton[Any], state: Control) -> tuple[int, dict[str, Word]]:
-        """The column that a bookkeeping state reads, and the word that follows each symbol there."""
+        """The transition table of a bookkeeping state, as the column that it reads and {symbol there: word}.
+
+        A state that does the same on every symbol names column 0.
+        """
         blank, still = self.alphabet[0], "S" * self.columns
         end = self.word("end", None)
         printing = {symbol: self.symbol(symbol) for symbol in self.alphabet} | {FRESH: end}
@@ -139,6 +147,9 @@ class Notation(NamedTuple):
                 return 0, always(self.word("chore", state, move="L")) | {FRESH: turn}
             # The head may have halted on a fresh cell just left of the stretch, and be there again.
             case "turn":
+                # This is the first cell after turning round. It may be fresh although the stretch is still to
+                # come: the head may have halted just left of the stretch, and then rewinding went one cell
+                # further.
                 return 0, printing | {blank: skip, FRESH: skip}
             # Pass over the leading blanks, and start printing at the first other symbol.
             case "skip":
@@ -155,7 +166,7 @@ class Notation(NamedTuple):
 
 
 def first_state(machine: Automaton[Any]) -> Control:
-    """The state after `<run>`."""
+    """The state after `<run>`. It writes the advice's last digit, or with no advice is the start state."""
     return _before_digit(machine, len(machine.advice.digits) if machine.advice else 0)
 
 
@@ -165,7 +176,10 @@ def _before_digit(machine: Automaton[Any], number: int) -> Control:
 
 
 def _advice_word(notation: Notation, machine: Automaton[Any], number: int) -> Word:
-    """The digits are written from the last to the first, which leaves the head on the first."""
+    """The word that writes the advice's digit with this number, counting from 1.
+
+    The digits are written from the last to the first, moving left, which leaves the head on the first.
+    """
     assert machine.advice
     tape, digits = machine.advice
     # Tapes count from 1 here. A PDA's advice is on the tape's right stack, whose column comes first.

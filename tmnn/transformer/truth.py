@@ -2,6 +2,16 @@
 
 Its *neurons* are the coordinates of the residual stream, as the last MLP reads them, and then the units of
 both MLPs. What the last MLP adds to the stream is only the code of the next token.
+
+The model writes a machine's run as a *transcript* (see `transcript`): ⟨begin⟩, the input, <run>, and then
+*rounds*. A round is a *cell* token for each of the k *columns* (tapes, or a PDA's stacks), which says where
+its head is, and then a *word*, which gives the writes, the moves and the next state. Tokens are numbered with
+the words first, and then the cells. A cell that no word has written is *fresh*.
+
+Each layer has k heads. Those of layer 0 look back 1 to k tokens, and head j of layer 1 reads column j by
+attending to the word that last wrote its cell. The stream is made of named *parts*, which `building` lays
+out. A *soft* model is the variant through which gradients can pass. The other has *anchors*: two huge
+constants in the positions' embeddings, which fix LayerNorm's scale.
 """
 
 import re
@@ -43,12 +53,18 @@ def patterns(gpt: Gpt2, tokens: Sequence[int]) -> Floats:
 
 
 def roles_of(gpt: Gpt2, vocabulary: Vocabulary, names: Sequence[str]) -> tuple[Role, ...]:
-    """A coordinate has the role of its part. A unit's follows from the parts that it reads and writes."""
+    """What each neuron is for. `names` has the stream's coordinates first, each as "part.place".
+
+    A coordinate has the role of its part. A unit's role follows from the parts that it reads and writes: one
+    that reads a state of the machine is a "rule" if its word is a step, and else "stopping". One that writes
+    a cell's number is an "address".
+    """
     notation, words, roles = vocabulary.notation, vocabulary.words, []
     for name in (stream := names[: gpt.shape.width]):
         # In `read2.3`, the part is `read`, the column 2 counts from 1, and 3 is the place of a symbol.
         part, column, place = (re.findall(r"^([a-z_]+)(\d*).*\.(\d+)$", name) or [("", "", "")])[0]
-        # A tape is known by its right stack, and a PDA's column by the stack that it holds.
+        # A role names a stack, and tape t has the stacks 2t and 2t + 1. A tape is known by the second. A
+        # PDA's columns hold the stacks with each pair swapped, which `partner` undoes.
         stack = (partner(int(column) - 1) if notation.stacks else 2 * int(column) - 1) if column else None
         symbol = dict(enumerate(notation.readable)).get(int(place)) if part in ("read", "write") else None
         roles.append(Role(_KINDS.get(part, "control"), stack, symbol=symbol))
@@ -61,7 +77,9 @@ def roles_of(gpt: Gpt2, vocabulary: Vocabulary, names: Sequence[str]) -> tuple[R
         for reads, writes in zip(inputs.T, outputs, strict=True):
             role = Role("address" if writes[is_address].any() else "control")
             if reads[in_state].any() and in_state.sum() == in_next.sum():
-                # The state is that of the words whose `next` suits the unit best, and the word likewise.
+                # The parts `state` and `next` code states alike. So the unit's state is the `next` of the
+                # word whose code best matches the unit's input weights. Words before <run> have no `next`.
+                # Likewise, the unit's word is the one whose code best matches its output weights.
                 unit_state = words[RUN + (embeddings[RUN:, in_next] @ reads[in_state]).argmax()].next
                 is_step = words[(embeddings[:, in_word] @ writes[in_word]).argmax()].role == "step"
                 if unit_state and unit_state.task == "machine":
@@ -71,12 +89,16 @@ def roles_of(gpt: Gpt2, vocabulary: Vocabulary, names: Sequence[str]) -> tuple[R
 
 
 def attends(vocabulary: Vocabulary, tokens: Sequence[int]) -> NDArray[np.int64]:
-    """For each token, layer and head, where it must attend, or -1. This follows from the transcript alone."""
+    """The position that each head must attend to, as [tokens, layers, heads], or -1 where any will do.
+
+    This follows from the transcript alone, and not from the weights.
+    """
     columns, run = vocabulary.notation.columns, tokens.index(RUN)
     wanted = np.full((len(tokens), LAYERS, columns), -1)
     # In layer 0, head h attends h + 1 tokens back, or to ⟨begin⟩ if there are not so many.
     wanted[:, 0] = np.maximum(np.arange(len(tokens))[:, None] - np.arange(1, columns + 1), 0)
-    # The position of the latest word that wrote each cell of each column. ⟨begin⟩, at 0, stands for none.
+    # This maps (column, cell token) to the position of the latest word that wrote there. For a fresh cell the
+    # head attends to ⟨begin⟩, at 0.
     writers: dict[tuple[int, int], int] = {}
     for at in range(len(tokens)):
         writers |= dict.fromkeys(vocabulary.writes(tokens, at), at)
@@ -87,14 +109,16 @@ def attends(vocabulary: Vocabulary, tokens: Sequence[int]) -> NDArray[np.int64]:
 
 
 def probe(gpt: Gpt2, vocabulary: Vocabulary) -> Probe:
-    """The word that the last MLP picks for a state and a reading.
+    """Return a function that asks the weights what they do in a state, for each *reading*.
 
-    Each head of layer 1 adds what it reads to the stream by itself. So a short transcript for each state, and
-    two for each symbol of each column, give the stream for every reading.
+    A reading is a symbol under each of the machine's heads. Each head of layer 1 adds what it reads to the
+    stream by itself. So a short transcript for each state, and two for each symbol of each column, give the
+    stream for every reading.
     """
     notation, numbers, columns = vocabulary.notation, vocabulary.numbers, vocabulary.notation.columns
     # For each state, `word_into` has one of the words that lead to it.
     order, word_into = notation.order, {word.next: word for word in vocabulary.words}
+    # `stream_after` feeds 2k + 3 tokens. The next word and a last position for <limit> must fit too.
     if 2 * columns + 5 > notation.context:
         raise UndecodableError("the context is too short for two steps")
 
@@ -105,11 +129,15 @@ def probe(gpt: Gpt2, vocabulary: Vocabulary) -> Probe:
 
     def reading(column: int, symbol: str) -> Floats:
         """What the stream gains if this column's head finds this symbol, and not a fresh cell."""
+        # This word writes the symbol in that column. Put in the next cell, it leaves the first one fresh.
         word = notation.put(column, symbol, vocabulary.words[RUN].next) if column else notation.symbol(symbol)
         return stream_after(word, FIRST_CELL) - stream_after(word, FIRST_CELL + 1)
 
     def response(token: int) -> Response:
-        """What it means if this token follows a round's cells."""
+        """Decode the token that follows a round's cells: a step, a verdict, or else an error as a value.
+
+        A step is ([(move, write, push) for each tape or stack], the next state).
+        """
         if token == OVERFLOW:
             return UndecodableError("the logits overflow")
         match vocabulary.meaning(token):
@@ -127,6 +155,7 @@ def probe(gpt: Gpt2, vocabulary: Vocabulary) -> Probe:
 
         If no word leads to the state, ⟨end⟩ stands in, after which no step can follow.
         """
+        # This is the stream in that state with every head on a fresh cell. A reading adds its `deltas`.
         fresh = stream_after(word_into.get(Control("machine", state), vocabulary.words[END]), FIRST_CELL + 1)
         readings = product(range(len(notation.alphabet)), repeat=columns)
         while batch := list(islice(readings, _ROWS_AT_ONCE)):
@@ -158,7 +187,7 @@ def circuit_of(heads: int, soft: bool) -> list[HookEdge]:
     mlp_0, mlp_1 = ((f"blocks.{layer}.hook_mlp_out", None) for layer in (0, 1))
     # These are the heads of layer 0, which look back, and those of layer 1, which read the tapes.
     back, reading = ([(f"blocks.{layer}.attn.hook_result", h) for h in range(heads)] for layer in (0, 1))
-    # The sources of the cell of the token so many places back
+    # `cells[d]` is the part that supplies the cell of the token d places back.
     cells: list[_Node] = [token, *back]
     needs: dict[_Node, list[_Node]] = {}
     for head in range(heads):
@@ -167,8 +196,11 @@ def circuit_of(heads: int, soft: bool) -> list[HookEdge]:
         needs["blocks.0.hook_v_input", head] = [token, position]
     needs["blocks.0.hook_mlp_in", None] = [token, position, *(back if soft else back[-1:])]
     for head in range(heads):
+        # The query is a round's last cell token, so this head's cell is k - 1 - head places back. In a soft
+        # model, MLP 0 passes that cell on.
         needs["blocks.1.hook_q_input", head] = [mlp_0 if soft else cells[-2 - head]]
-        # Only the first column holds the input, whose cells come from MLP 0.
+        # The key is the word after a round's cells, so its cell is one place further back. Only the first
+        # column holds the input, whose cells come from MLP 0.
         needs["blocks.1.hook_k_input", head] = [token, position, cells[-1 - head], *[mlp_0] * (head == 0)]
         # Here the scale matters only if it is far off, as it is without the anchors.
         needs["blocks.1.hook_v_input", head] = [token] if soft else [token, position]

@@ -1,7 +1,14 @@
 """The tokens of one model: their numbers, their texts, and how a file records them.
 
-The words come first, and then the cells in order. A token whose text is in ⟨brackets⟩ is *hidden*: programs
-treat it as special and do not print it, which leaves the steps, the verdict and the tape.
+The model writes a machine's run as a *transcript* (see `transcript`). After the input and <run> come
+*rounds*: a *cell* token for each *column* (a tape, or a PDA's stack), which says where its head is, and then
+a *word*, which says what is written there, the moves and the next state. A *chore* is a word of bookkeeping,
+such as rewinding the tape. Marks such as <run> and the input's symbols count as words too. A token whose text
+is in ⟨brackets⟩ is *hidden*: programs treat it as special and do not print it, which leaves the steps, the
+verdict and the tape.
+
+In the numbering the words come first, and then the cells in order. So a token is a cell if and only if it is
+at least `len(words)`.
 """
 
 import json
@@ -19,6 +26,7 @@ from tmnn.transformer.transcript import FIRST_CELL, SHIFTS, Control, Notation, R
 
 BEGIN, END, UNKNOWN, RUN = range(4)
 BRACKET = "⟨"
+# The roles of the words that a vocabulary may have besides the `given_words`
 _OWN_ROLES = ("step", "chore", "accept", "reject", "halt", "limit")
 
 # Symbols by their column and the token of their cell
@@ -48,9 +56,10 @@ class Vocabulary:
         return self.words[token] if token < len(self.words) else self.notation.cells[token - len(self.words)]
 
     def writes(self, tokens: Sequence[int], at: int) -> Written:
-        """What the token at this position of a transcript writes. A cell token writes nothing.
+        """What the token at this position of a transcript writes, as {(column, cell token): symbol}.
 
-        A word's cells come just before it, but an input symbol's cell has the number of its own position.
+        A cell token writes nothing. A word's cells come just before it, but an input symbol's cell has the
+        number of its own position.
         """
         if tokens[at] >= len(self.words):
             return {}
@@ -89,16 +98,19 @@ class Vocabulary:
         return f"⟨{','.join(actions)}:{task}{f' {_name(name)}' if name else ''}⟩"
 
     def prompt(self, stacks: Stacks) -> tuple[list[int], list[int]]:
-        """The tokens that start a run from these stacks: those up to the last word, and any cells after it.
+        """The tokens that start a run, as a pair: those up to the last word, and any cell tokens after it.
 
-        Mostly that is the input and <run>. Other columns are filled by rounds that the prompt dictates. There
-        are no tokens if they would fill the context.
+        `stacks` has two strings for each tape: what is left of the head, nearest first, and then the rest.
+
+        Mostly the prompt is ⟨begin⟩, the input and <run>. Other columns are filled by rounds that it
+        dictates, one for each symbol. Both lists are empty if the context would have no room for a step.
         """
         notation, first_state = self.notation, self.words[RUN].next
-        # A tape's left half is stored from the head outwards, so its length says where the head starts.
+        # For each column, `contents` has its symbols from the first cell on, and `heads` its head's cell.
         contents = [left[::-1] + right for left, right in halves(stacks)]
         heads = [FIRST_CELL + len(left) for left in stacks[::2]]
         if notation.stacks:
+            # A PDA's column holds one stack, with the top on the first cell.
             contents = [stacks[stack] for stack in notation.order]
             heads = [FIRST_CELL] * notation.columns
         # Each symbol outside the first column takes a round. ⟨begin⟩, <run> and one more round must fit too.
@@ -108,6 +120,7 @@ class Vocabulary:
         tokens = [BEGIN, *(self.numbers[notation.symbol(symbol)] for symbol in contents[0]), RUN]
         for column, content in enumerate(contents[1:], 1):
             for cell, symbol in enumerate(content, FIRST_CELL):
+                # A round names a cell in every column, though this word writes in only one.
                 tokens += [self.of_cell(cell)] * notation.columns
                 tokens.append(self.numbers[notation.put(column, symbol, first_state)])
         # Left alone, the model would not put the heads where they start, so the prompt gives their cells.
@@ -120,7 +133,11 @@ class Vocabulary:
 
 
 def given_words(notation: Notation, first_state: Control | None) -> list[Word]:
-    """The words that a prompt may hold, with ⟨end⟩. Every vocabulary begins with them."""
+    """The words that a prompt may hold, with ⟨end⟩. Every vocabulary begins with them.
+
+    They are the four marks, the symbols of the input, and the words that put a symbol in each further column.
+    `first_state` is the state in which a run begins.
+    """
     columns, alphabet = range(1, notation.columns), notation.alphabet
     return [
         notation.word("begin", None),
@@ -133,7 +150,11 @@ def given_words(notation: Notation, first_state: Control | None) -> list[Word]:
 
 
 def read_vocabulary(meta: Meta) -> Vocabulary:
-    """The inverse of `to_meta`. It refuses words that a run or the proof would misread."""
+    """The inverse of `to_meta`. It refuses words that a run or the proof would misread.
+
+    `meta` is a JSON value whose accessors check its type, and `meta.place` is its path for error messages.
+    After the `given_words`, only words with one of the `_OWN_ROLES` may follow.
+    """
     alphabet = read_alphabet(meta)
     tapes, context = meta["tapes"].integer(least=1), meta["context"].integer(least=4)
     limits.TAPES.enforce(tapes)

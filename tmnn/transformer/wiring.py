@@ -1,6 +1,6 @@
 """Heads and units over a residual stream of named parts, and their translation into GPT-2's matrices.
 
-Three devices let a construction ignore LayerNorm and GELU:
+A *unit* is a neuron of an MLP. Three devices let a construction ignore LayerNorm and GELU:
 
 - The variance is held steady, so LayerNorm only subtracts the mean. Two *anchors* at ±2¹⁵ do that by
   outweighing all else. A *soft* stream has none. There, a *filler* tops up every token's embedding to one sum
@@ -123,8 +123,9 @@ def assemble(
 ) -> Gpt2:
     """Build the GPT-2 whose layers each have these heads and these units.
 
-    Each of `tokens` and `positions` lists the coordinates that are 1 in its embedding. Only the coordinates
-    in `output` reach the logits. `usual` has those that attention 0 turns on at a typical token.
+    `tokens` and `positions` have an entry for each token or position, which lists the coordinates that are on
+    in its embedding. Only the coordinates in `output` reach the logits. `usual` has those that attention 0
+    turns on at a typical token, from which a soft stream's variance is estimated.
     """
     count, most_units = len(layers[0][0]), max(len(units) for _, units in layers)
     # Each of a layer's `count` heads needs a coordinate for each term of its score, and for each copy.
@@ -140,9 +141,11 @@ def assemble(
     # LayerNorm divides by the stream's standard deviation, so its gain is set to that, to undo it.
     # `deviation_0` is the deviation before attention 0, and `deviation` the one from then on.
     if stream.soft:
+        # The first filler is for the tokens' embeddings, and the second for the positions'.
         fillers = np.split(np.array(stream.steadying), 2)
         for table, filler, excess in zip(embeddings, fillers, (1, _POSITION_EXCESS), strict=True):
             table[:, filler] = _filling(table.astype(np.float64), excess)
+        # With the fillers, any token at any position has the same deviation, so the first will do.
         typical = embeddings[0][0] + embeddings[1][0]
         deviation_0 = typical.std()
         typical[list(usual)] += levels[list(usual)]
@@ -155,6 +158,7 @@ def assemble(
     parameters["ln_f.weight"][list(output)] = deviation * logits / levels[list(output)] ** 2
     for number, (heads, units) in enumerate(layers):
         arrays = {name.removeprefix(f"h.{number}."): array for name, array in parameters.items()}
+        # The anchors or fillers lie before `zero`. Nothing reads them, so their gain stays 0.
         arrays["ln_1.weight"][stream.zero :] = deviation if number else deviation_0
         arrays["ln_2.weight"][stream.zero :] = deviation
         _write_heads(arrays, heads, shape, stream)
@@ -166,7 +170,7 @@ def _filling(table: NDArray[np.float64], excess: float) -> NDArray[np.float64]:
     """For each row, the further coordinates that give all rows one sum and one sum of squares.
 
     They share equally what the row's sum lacks. Then half of them go up and half down, which keeps that sum.
-    The sum of squares is `excess` times what it would have to be.
+    The sum of squares is `excess` times the least that all rows could share.
     """
     sums = table.sum(axis=1, keepdims=True)
     share = ((sums.min() + sums.max()) / 2 - sums) / _FILLER
@@ -176,18 +180,23 @@ def _filling(table: NDArray[np.float64], excess: float) -> NDArray[np.float64]:
 
 
 def _write_heads(arrays: _Arrays, heads: Sequence[AttentionHead], shape: Shape, stream: Residual) -> None:
-    """Fill in one layer's attention. Each term of a score, and each copy, takes one column of its head."""
-    # Scores get divided by the root of a head's width. Making up for that with a power of two, and sharing
-    # each weight between query and key, keeps both exact and in range in a float16 cache. A soft model's
-    # scores must be no greater than they are asked to be.
+    """Fill in one layer's attention. Each term of a score, and each copy, takes one column of its head.
+
+    `arrays` has the layer's parameters, under names such as "attn.c_attn.weight".
+    """
+    # GPT-2 divides scores by the root of a head's width, and `boost` makes up for that. It is rounded up to a
+    # power of two, which keeps queries and keys exact in a float16 cache. In a soft model it is not, since
+    # there the scores must be no greater than they are asked to be.
     boost = shape.head_width**0.5 if stream.soft else 2 ** ceil(log2(shape.head_width) / 2)
     # The outputs of `c_attn` are all the queries, then the keys, then the values: `width` of each.
     for start, head in zip(range(0, shape.width, shape.head_width), heads, strict=True):
         for column, (weight, query, key) in enumerate(head.terms, start):
+            # The key takes about the root of the weight and the query the rest, so both fit in float16.
             share = 2 ** int(log2(abs(weight) * boost) / 2)
             _read(arrays, "attn.c_attn", column, query, weight * boost / share, stream)
             _read(arrays, "attn.c_attn", shape.width + column, key, share, stream)
         for column, (source, target) in enumerate(head.copies, start):
+            # The value reads the source, and `c_proj` adds the head's output to the target.
             _read(arrays, "attn.c_attn", 2 * shape.width + column, {source: 1}, 1, stream)
             arrays["attn.c_proj.weight"][column, target] = stream.levels[target]
 

@@ -1,8 +1,20 @@
 """Where each head attends, in every transcript that has the right form.
 
+A transcript (see `transcript`) is ⟨begin⟩, the input, <run>, and then *rounds*. A round is a *cell* token for
+each of the k *columns* (tapes, or a PDA's stacks), and then a *word*, which writes in those cells.
+
 Head d of layer 0 attends d tokens back. So after that layer, a token's stream depends only on its position
 and its *window*: itself and the k tokens before it. Head j of layer 1, from a round's last cell, attends to
 the latest token that wrote in column j's cell, or to ⟨begin⟩ if there is none.
+
+The proof bounds a *gap*, by which the target's score leads the log-sum-exp of all others, and from that the
+*leak*, the attention that goes elsewhere.
+
+The bounds are the sets of `intervals`. `Boxes` is a table with an interval for each coordinate in each row.
+`hull()` is one box around all rows, and `dot` gives (lower, upper) bounds on dot products. A `TableSum` adds
+one row from each of several tables, its named *choices*, such as "position". `by(name)` has a row for each
+value of that choice, whatever the others are. `Residuals` also bounds a stream's *moments*: its sum and its
+sum of squares, on which LayerNorm depends.
 """
 
 from collections.abc import Iterable, Sequence
@@ -95,7 +107,10 @@ class Heads:
 
     @cached_property
     def _shared_streams(self) -> list[Residuals]:
-        """The streams of ⟨begin⟩, of an input symbol, of <run> and of a cell are alike for every column."""
+        """The streams after layer 0 of ⟨begin⟩, an input symbol, <run> and a cell token, in that order.
+
+        They are the same for every column, so they are bounded only once.
+        """
         begin, before = Subset(np.array([BEGIN])), [Subset(self.tokens.before_run)] * self._columns
         return [
             self.after_layer_0([begin] * (self._columns + 1), Subset(self.positions[:1])),
@@ -119,14 +134,21 @@ class Heads:
         return self.after_layer(0, self._embedded(current, positions or Subset(self.positions)), copies)
 
     def after_layer(self, layer: int, x: Residuals, written: Iterable[Residuals]) -> Residuals:
-        """The stream after a layer: `x`, plus what its heads have `written`, plus its MLP's output."""
+        """The stream after a layer: `x`, plus what its heads have `written`, plus its MLP's output.
+
+        `rounding.stored` widens the bounds by the rounding of each sum to float32.
+        """
         ln_2, *mlp = (self._gpt.module(f"h.{layer}.{name}") for name in ("ln_2", "mlp.c_fc", "mlp.c_proj"))
         x = rounding.stored(x.plus(reduce(Residuals.plus, written)))
         x = x.plus(Residuals.of(rounding.mlp(x, ln_2, *mlp)))
         return rounding.stored(x)
 
     def written(self, layer: int, head: int, output: TableSum, moments: TableSum | None = None) -> Residuals:
-        """What a head adds to the stream if it gives this output. The layer's bias counts as head 0's."""
+        """What a head adds to the stream if it gives this output. The layer's bias counts as head 0's.
+
+        `output` has only the head's `_coordinates`. `moments` are those of the result, if they are known
+        already.
+        """
         weight, bias = self._gpt.module(f"h.{layer}.attn.c_proj")
         rows = head * self._gpt.shape.head_width + self._coordinates(layer, _VALUE, head)
         return Residuals.of(rounding.linear(output, (weight, bias * (head == 0)), rows), moments)
@@ -138,7 +160,12 @@ class Heads:
         return rounding.stored(token.plus(place))
 
     def reading(self, column: int) -> Reading:
-        """Prove that this column's head of layer 1 finds the latest writer, and bound what it outputs."""
+        """Prove that this column's head of layer 1 finds the latest writer, and bound what it outputs.
+
+        It bounds the keys and values of every kind of token, proves the gap from the keys, and then gathers
+        the values by the symbol that their token writes. ⟨begin⟩ counts as writing FRESH, the mark of an
+        unwritten cell.
+        """
         tokens, words = self.tokens, self._vocabulary.words
         cells = self._round(column, tokens.cells)
         # Every token before <limit> is a later word, or of one of the four shared kinds.
@@ -175,11 +202,13 @@ class Heads:
         x = self._embedded(Subset(self.tokens.all), self._each_position)
         queries, keys = (self._projected(0, part, head, x).by("position") for part in (_QUERY, _KEY))
         wanted = np.maximum(self.positions - head - 1, 0)
+        # For each position, this bounds its best score on any key but the wanted one.
         rivals = queries.best_rivals(keys, wanted, self._deadline, causal=True)
         # `dot` gives the least score first. The rivals' log-sum-exp exceeds their best by log(context) at
         # most.
         gap = (queries.dot(keys.rows(wanted))[0] - rivals).min() - np.log(self._context)
         leak = self._leak(gap, f"head {head} of layer 0 may miss the token {head + 1} back")
+        # The scores needed a row for each position. The values need one for each token instead.
         x = self._embedded(Subset(self.tokens.all, "token"), Subset(self.positions))
         values = self._projected(0, _VALUE, head, x).by("token")
         output = rounding.attended(values, values.hull(), leak)
@@ -187,10 +216,11 @@ class Heads:
         return output, added.moments()
 
     def _least_gap(self, column: int, keys: Sequence[TableSum], writing: Mask, start: int, end: int) -> float:
-        """The least of `_writers_gap` from the positions in a range, which starts at 0 or a power of two.
+        """A bound like `_writers_gap`, for which the range of positions is split if that is needed.
 
         A query may change with its position, as a soft model's does at each power of two. So a range that
-        starts at 0, and whose gap is too small, is split at the last of those.
+        starts at 0, and whose gap is too small, is split at the last of those, and the lesser of the two gaps
+        counts.
         """
         # `middle` is the greatest power of two below `end`.
         gap, middle = self._writers_gap(column, keys, writing, start, end), 2 ** (end - 1).bit_length() // 2
@@ -205,16 +235,23 @@ class Heads:
         """How far the latest writer's score is sure to lead the log-sum-exp of all other tokens' scores.
 
         That is for queries from position `start` up to `end`. `keys` has those of later words, ⟨begin⟩, input
-        symbols and the other kinds of token. `writing` says which of the later words write in this column.
+        symbols and the other kinds of token. `writing` says which of the later words write in this column. A
+        later word's keys have the choices "word", "cell" and "position".
+
+        The rivals fall into groups, each with its entry in `gaps`: ⟨begin⟩, the earlier writers of the cell,
+        and the tokens that did not write it. `a.best_rivals(b, own)` bounds each row's score on all rows of
+        `b` but its own.
         """
         words, begin, inputs, *other_kinds = keys
         # Up to there, a transcript has only the cells that a context of that length would.
         reached = self._vocabulary.notation._replace(context=end).cells
         cells, k = np.arange(len(reached)), self._columns
         cell_tokens = self._vocabulary.of_cell(reached.start) + cells
+        # The query is a round's last cell token, so k places back is a word that leads to a state.
         window = [*self._round(column, cell_tokens), Subset(self.tokens.leading)]
         query_stream = self.after_layer_0(window, Subset(self.positions[start:end]))
         queries = self._projected(1, _QUERY, column, query_stream).by("cell")
+        # `queries` and `by_cell`, the share of a word's key that its cell gives, have a row for each cell.
         any_query, by_cell = queries.hull(), words.choices["cell"].rows(cell_tokens - self.tokens.cells[0])
         begin_scores = queries.dot(begin.hull())
         begin_low, begin_high = begin_scores[0].min(), begin_scores[1].max()
@@ -223,7 +260,9 @@ class Heads:
         times, rest = words.choices["position"].rows(slice(end)), words.choices["word"].plus(words.fixed)
         written = by_cell.plus(rest.rows(writing).hull())
         (time_low, time_high), (cell_low, cell_high) = any_query.dot(times), queries.dot(written)
+        # For each position, these bound the score of a word there that wrote the cell which is sought.
         low, high = time_low + cell_low.min(), time_high + cell_high.max()
+        # The first losers are the words that wrote another cell. `keeping` has the words that write nothing.
         losers = [queries.best_rivals(written, cells, self._deadline).max() + time_high.max()]
         keeping = rest.rows(~writing).hull().plus(times.hull()).plus(by_cell.hull())
         non_writers = [keeping, *(each.hull() for each in other_kinds)]
@@ -259,8 +298,8 @@ class Heads:
     def _coordinates(self, layer: int, part: int, head: int) -> Indices:
         """The coordinates of a head that matter, for the `part` that is its query, its key or its value.
 
-        For a value they are those that can be other than 0. Otherwise both the query and the key must be able
-        to.
+        For a value they are those that can be other than 0. A coordinate adds to a score only if it can be
+        other than 0 in both the query and the key.
         """
         used = self._gpt.used[layer, :, head]
         return np.flatnonzero(used[_VALUE] if part == _VALUE else used[_QUERY] & used[_KEY])

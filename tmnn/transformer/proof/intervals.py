@@ -1,8 +1,9 @@
 """Interval arithmetic on sets of vectors.
 
 A residual stream is a sum: one part for the token, one for the position, one for each token copied from. A
-`TableSum` keeps a table of `Boxes` for each part, so that 6,000 cells at 4,000 positions take 10,000 rows
-and not 24 million.
+`TableSum` keeps a table of `Boxes` for each part, so that 6,000 cells at 4,000 positions take 10,000 rows and
+not 24 million. Such a table is a *choice*, and has a name such as "position": a vector of the set takes one
+row from it.
 """
 
 from collections.abc import Callable, Iterable, Mapping
@@ -106,9 +107,10 @@ class Boxes(NamedTuple):
         return reduce(np.minimum, corners).sum(axis=1), reduce(np.maximum, corners).sum(axis=1)
 
     def best_rivals(self, keys: "Boxes", own: Indices, deadline: Deadline, causal: bool = False) -> Reals:
-        """For each row, a bound on its dot product with every key but its `own`, which is -1 for none.
+        """For each row, an upper bound on its dot product with every row of `keys` but one.
 
-        If `causal`, a row meets only the keys up to its own number.
+        `own[i]` is the key that row i leaves out, or -1 for none. If `causal`, a row meets only the keys up
+        to its own number.
         """
         # For boxes m ± r and n ± s, the product is at most m·n + |m|·s + r·(|n| + s), which is the dot
         # product of a row of `left` with one of `right`. Coordinates that are always 0 on one side are left
@@ -118,6 +120,8 @@ class Boxes(NamedTuple):
         live = left.any(axis=0) & right.any(axis=0)
         best = np.full(len(left), np.finfo(np.float64).min)
         rivals = KeyBlocks(right[:, live], len(right))
+        # Each item has the scores of some `rows` on a block of keys, which begins at `start`. A block in
+        # which a row cannot reach its `best` is skipped.
         for rows, start, scores in rivals.scores(left[:, live], best, causal, singly=False):
             deadline.enforce()
             # Where a row's own key is in this block, its score is struck out.
@@ -183,6 +187,7 @@ class Residuals(NamedTuple):
         """The streams in this set. Without `moments`, those are worked out from the rows of each table."""
         if moments:
             return cls(vectors, vectors.hull(), moments)
+        # Each table becomes a set of streams by itself, and `plus` adds those up with their cross terms.
         tables = [("", vectors.fixed), *vectors.choices.items()]
         terms = (cls.of(TableSum.of(each, name), TableSum.of(each.moments(), name)) for name, each in tables)
         return reduce(cls.plus, terms)

@@ -6,6 +6,12 @@ This file is what the proof assumes of a program that runs the model. With u = 2
 - LayerNorm's mean and variance are such sums, and its other few operations each round once.
 - GELU is off by at most 8u times its input, and is all but 0 below −10, where tanh has saturated.
 - Softmax subtracts the greatest score, and its exponential is off by less than a factor of 2.
+
+The sets come from `intervals`. `Boxes` is a table with a `middle` ± `radius` for each coordinate in each row,
+and `size` is the greatest absolute value there. `hull()` is one box around all rows. A `TableSum` is the box
+`fixed` plus any one row from each of its named tables, the *choices*. `by(name)` has a row for each value of
+that choice, whatever the others are. `Residuals` is such a set of residual streams, with their `hull` and
+their *moments*: each one's sum and sum of squares. A `Module` is a pair (weight, bias).
 """
 
 import numpy as np
@@ -37,7 +43,7 @@ def rounded(x: TableSum, roundings: int = 1) -> TableSum:
 
 
 def stored(x: Residuals) -> Residuals:
-    """Bounds on a sum of two streams, once each of its coordinates is rounded."""
+    """Widen bounds on a residual stream by one rounding of each coordinate, as after an addition."""
     vectors, hull, moments = x
     error = relative_error(1) * hull.size + _UNDERFLOW
     # This is the most by which rounding can move a vector's sum, and its sum of squares.
@@ -46,12 +52,12 @@ def stored(x: Residuals) -> Residuals:
 
 
 def linear(x: TableSum, module: Module, rows: Indices | slice = slice(None)) -> TableSum:
-    """Bounds on the bias plus what these `rows` of the weight add to a product. `x` has only their inputs.
+    """Bounds on `x @ weight[rows] + bias`. `x` has a coordinate for each of the `rows` only.
 
-    The other rows may add to the same sums, so they count towards the rounding.
+    The other rows, such as those of other heads, may add to the same sums, so they count towards the
+    rounding.
     """
-    # A module is a weight and a bias. Each output rounds once for each weight that is not 0, and for the
-    # bias.
+    # Each output rounds once for each weight that is not 0, and once for the bias.
     weight, bias = module[0][rows].astype(np.float64), module[1].astype(np.float64)
     error = relative_error(np.count_nonzero(module[0], axis=0) + 1)
 
@@ -70,6 +76,7 @@ def normed_linear(x: Residuals, norm: Module, module: Module) -> TableSum:
     into the matrix `scaled`, which each table goes through. The mean, the shift and the bias add a constant.
     """
     gain, shift, weight, bias = (array.astype(np.float64) for array in (*norm, *module))
+    # One mean and one factor, `scale` × (1 ± `scale_error`), hold for the whole set.
     mean, scale, scale_error = _statistics(_in_range(TableSum.of(x.hull)).fixed, x.moments.hull())
     if np.isnan(scale).any():
         raise UnprovedError("LayerNorm's variance is not held steady")
@@ -87,6 +94,7 @@ def normed_linear(x: Residuals, norm: Module, module: Module) -> TableSum:
     # The mean is taken from every coordinate, so it counts by a column's total, which the compiler makes 0.
     totals = scaled.sum(axis=0)
     constant = Boxes(-mean.middle * totals, mean.radius * np.abs(totals)).rescaled(scale_error)
+    # Rounding errs in proportion to the sizes of the terms, even where those cancel.
     sizes = mean.size * np.abs(scaled).sum(axis=0) + np.abs(shift) @ np.abs(weight) + np.abs(bias)
     radius = error * sizes + _UNDERFLOW * (1 + (np.abs(gain) + 1) @ np.abs(weight))
     constant = constant.plus(Boxes.exactly(shift @ weight + bias)).widened(radius)
@@ -94,9 +102,10 @@ def normed_linear(x: Residuals, norm: Module, module: Module) -> TableSum:
 
 
 def normed_rows(x: Residuals, choice: str, norm: Module, chosen: Indices) -> Boxes:
-    """LayerNorm's `chosen` coordinates for each value of one choice, whose variance is bounded by itself.
+    """Bounds on the `chosen` coordinates of LayerNorm's output, with a row for each value of one choice.
 
-    A row is NaN if its variance may be 0, or if it may overflow.
+    Each row gets its own bounds on the mean and the variance, which is tighter than one for the whole set. A
+    row is NaN if its variance may be 0, or if it may overflow.
     """
     gain, shift = (array[chosen].astype(np.float64) for array in norm)
     rows = _in_range(x.vectors).by(choice)
@@ -129,9 +138,11 @@ def leak(gap: float) -> float:
 
 
 def attended(winner: Boxes, values: Boxes, leaked: float) -> Boxes:
-    """A head's output, if all but `leaked` of its attention is on the winner. `values` holds every value.
+    """Bounds on a head's output, if all but `leaked` of its attention is on one token.
 
-    Adding a small number errs by no more than that number, so the many that leak count only by their sum.
+    `winner` has a row for each value that this token may have, and `values` is one box around the values of
+    all tokens. Adding a small number errs by no more than that number, so the rounding of the many that leak
+    is bounded by their sum, and does not grow with their count.
     """
     return winner.widened(relative_error(8) * winner.size + 8 * leaked * values.size)
 
@@ -147,13 +158,15 @@ def scaled_queries(queries: TableSum, head_width: int) -> TableSum:
     They are widened so that their exact products with keys hold the scores as computed.
     """
     scaled = queries.each(lambda table: Boxes(table.middle / head_width**0.5, table.radius / head_width**0.5))
+    # A score rounds once for each coordinate of the query, and a few times more for the scaling.
     return rounded(scaled, queries.fixed.middle.size + 5)
 
 
 def _statistics(rows: Boxes, moments: Boxes) -> tuple[Boxes, Reals, Reals]:
     """For each row, the mean that LayerNorm subtracts, its factor, and by what share that may be off.
 
-    The variance is the mean square less the squared mean. Where it may be 0, the factor is NaN.
+    `rows` bounds the streams, and `moments` their sums. The variance is the mean square less the squared
+    mean. Where it may be 0, the factor is NaN.
     """
     width = rows.middle.shape[1]
     # Column 0 of the moments is the sum, and column 1 the sum of squares.

@@ -1,11 +1,20 @@
 """By induction on its length, a transcript that is right so far gets the right next token.
 
+A transcript (see `transcript`) is ⟨begin⟩, the input, <run>, and then *rounds*. A round is a *cell* token for
+each of the k *columns* (tapes, or a PDA's stacks), and then a *word*, which gives the writes, the moves and
+the next state.
+
 The next token is a cell or a word. A cell must be the one of a round ago, moved as the last word says. A word
 must be the one that the machine wants for the state and for what the heads of layer 1 read. In each case the
 right token's logit is bounded from below and every other's from above, and the difference is the *margin*.
 The exception is the last token of the context, which must be <limit> whatever comes before it.
 
 `_Specification` works out the right word from the machine's rules, without the compiler's table of cases.
+
+A *box* of symbols has a set of them for each column. A *window* lists the candidates for a token and for each
+of the k before it, latest first, as `Subset`s of the tokens. `Subset(tokens, "case")` keeps separate bounds
+for each of its members, the *cases*, so that many are proved at once. Without a name, one interval in each
+coordinate covers all members. `heads` proves where attention goes, and `rounding` bounds float32's errors.
 """
 
 from collections import defaultdict
@@ -94,6 +103,7 @@ class _Proof:
                 if not moving.size:
                     continue
                 # In later rounds there is a case for each old cell from which the move leads to a cell token.
+                # Cell tokens are numbered in the order of their cells, so the move adds `shift`.
                 old = tokens.cells[np.isin(tokens.cells + shift, tokens.cells)]
                 window = [*new_cells, Subset(moving), *[any_cell] * (k - column - 1), Subset(old, "case")]
                 yield self._whatever_is_read(window, self._ordinary, old + shift, f"after the move {move}")
@@ -132,7 +142,8 @@ class _Proof:
                     pending.append((word.next, everything))
             margins = self._margins(self._after_reading(cases), np.array([case.token for case in cases]))
             for (state, box, token), margin in zip(cases, margins, strict=True):
-                # Several units may share a box, and then only its parts have tight bounds.
+                # Different MLP units may handle different parts of a box. Then the bounds are tight only for
+                # those parts, so the box is split before the proof gives up.
                 if not margin > 0:
                     parts = self._specification.split(state, box, list(range(len(box))))
                     if not parts:
@@ -141,10 +152,14 @@ class _Proof:
             yield margins[margins > 0]
 
     def _after_reading(self, cases: list[_Claim]) -> Residuals:
-        """The last stream of a round's last cell, with a row for each case."""
+        """Bounds on the stream after both layers at a round's last cell token, with a row for each case.
+
+        The window is the round's k cells, and before them any word that leads to the case's state.
+        """
         leading = Subset([np.array(self._leading_to[case.state]) for case in cases], "case")
         window = [*[Subset(self.heads.tokens.cells)] * len(self._readings), leading]
         # For each head of layer 1, bound its output in each case, over the symbols that the case may read.
+        # `reading.symbols` bounds that output with a row for each readable symbol.
         outputs = []
         for column, reading in enumerate(self._readings):
             reads = ([symbol in case.box[column] for symbol in self._notation.readable] for case in cases)
@@ -157,14 +172,23 @@ class _Proof:
         return self.heads.after_layer(1, self.heads.after_layer_0(window, positions), written)
 
     def _margins(self, stream: Residuals, right: Indices) -> Reals:
-        """For each case of the last stream, the least by which the `right` token's logit leads."""
+        """For each case, the least by which the logit of its token in `right` leads every other logit.
+
+        `stream` bounds the residual stream after both layers. `codes` bounds what the last LayerNorm makes of
+        it, in the coordinates that reach the logits, and a logit is the dot product of that with a token's
+        embedding.
+        """
         passed = self._gpt.passed
         codes = rounding.normed_rows(stream, "case", self._gpt.module("ln_f"), passed)
-        # Counted from the last cell, each block of tokens shares its high bits, so few blocks are rivals.
+        # `best_rivals` skips the blocks of tokens that cannot win. With the tokens reversed, the blocks start
+        # from the last cell, so each block's cells share their high bits and most blocks are skipped.
         tokens, right = Boxes.exactly(self._gpt.unembedding[::-1]), self._gpt.shape.tokens - 1 - right
+        # This widens the codes to cover the rounding of that dot product.
         computed = rounding.rounded(TableSum.of(codes, "case"), len(passed) + 1).by("case")
-        # Where two tokens' embeddings a and b agree, the stream moves both logits alike. That is used through
-        # |a - b| ≤ |a| + |b| - 2ab/m, for m the column's largest. Each logit's rounding counts in full.
+        # Where the right token's embedding a and a rival's b agree, the stream's uncertainty moves both
+        # logits alike, and cancels. In each coordinate |a - b| ≤ |a| + |b| - 2ab/m, where m is the largest
+        # size that any token has there. `shared` is the last term. Each logit's rounding still counts in
+        # full.
         shared = 2 * codes.radius * tokens.middle[right] / tokens.size.max(axis=0, initial=_TINY)
         against = Boxes(computed.middle - shared, computed.radius)
         rivals = against.best_rivals(tokens, right, self._deadline)
@@ -173,7 +197,10 @@ class _Proof:
         return computed.dot(tokens.rows(right))[0] - rivals
 
     def _whatever_is_read(self, window: list[Subset], positions: Subset, right: Indices, when: str) -> Reals:
-        """The margins of tokens that must lead wherever layer 1 attends."""
+        """The margins of the tokens in `right`, one for each case, wherever the heads of layer 1 attend.
+
+        If one is not positive, this raises `UnprovedError` with a message that begins with `when`.
+        """
         outputs = [TableSum.of(each.anything) for each in self._readings]
         margins = self._margins(self._last_stream(window, positions, outputs), right)
         if (failing := right[~(margins > 0)]).size:
@@ -197,7 +224,8 @@ class _Specification:
 
     def __init__(self, machine: Automaton[Any], notation: Notation) -> None:
         self._machine, self._notation = machine, notation
-        # Where a rule lists each column's read. Swapping a tape's two stacks is its own inverse.
+        # `_places[column]` is the number of that column's tape or stack, by which a rule lists its reads. It
+        # only swaps pairs of stacks, so it also maps a stack to its column.
         self._places = notation.order
 
     def word(self, state: Control, box: Box) -> Word | int:
@@ -207,6 +235,7 @@ class _Specification:
         If none matches, the machine stops.
         """
         if state.task != "machine":
+            # A bookkeeping state, such as one that prints, reads one column and has a word for each symbol.
             column, table = self._notation.bookkeeping(self._machine, state)
             words = {table[symbol] for symbol in box[column]}
             return words.pop() if len(words) == 1 else column
@@ -214,6 +243,7 @@ class _Specification:
         seen = [{symbol or self._machine.blank for symbol in read} for read in box]
         for rule in self._machine.rules_by_state[state.name]:
             reads = (rule.reads[place] for place in self._places)
+            # For each column, this says of each symbol in the box whether the rule reads it.
             matches = [[each in read for each in symbols] for symbols, read in zip(seen, reads, strict=True)]
             if not all(map(any, matches)):
                 continue
@@ -223,7 +253,7 @@ class _Specification:
         return self._notation.verdict(self._machine.verdict(state.name))
 
     def split(self, state: Control, box: Box, columns: list[int]) -> list[Box]:
-        """Smaller boxes that cover it. Symbols that all rules treat alike stay together while they can.
+        """Cut a box into smaller ones. Symbols that all rules treat alike stay together while they can.
 
         It splits the first of these `columns` that can be split: first by which rules read a symbol, and
         failing that into single symbols. The result is empty if each of the columns has only one symbol.
@@ -247,23 +277,29 @@ class _Specification:
         symbol under that column's head, and None for no write.
         """
         if isinstance(rule, Rule):
-            # A write of None keeps the symbol, and the word spells that out for the first tape.
+            # A write of None keeps the symbol. On the first tape the word must spell that out, so there it
+            # becomes the number 0, which stands for the symbol under column 0's head.
             changes = [(write, None) for write in (rule.writes[0] or 0, *rule.writes[1:])]
             moves = "".join(rule.moves)
         else:
-            # The PDA's own step function is applied to stacks of two items, whose tops are their columns.
+            # To see what the rule does, the PDA's own step function is applied to stand-in stacks. Each is a
+            # list with its top last, and that top is the number of its column.
             stacks: list[list[Any]] = [["below", column] for column in self._places]
             self._machine.apply(rule, stacks)
+            # For each column this is ("below", what replaced the top, what lies above that), padded with
+            # None.
             after = [(*stacks[place], None, None) for place in self._places]
             changes = [(None if top == at else top, above) for at, (_, top, above, *_) in enumerate(after)]
-            # One item left is a pop, which moves right, and three are a push.
+            # A stack gets deeper to the right. So one item left, a pop, is R, and three, a push, are L.
             moves = "".join("RSL"[len(stacks[place]) - 1] for place in self._places)
         for item in (item for change in changes for item in change):
             if isinstance(item, int) and len(seen[item]) > 1:
                 return item
+        # Each column that is copied from has only one symbol now, and `min` takes it out of its set.
         writes, pushes = (
             tuple(min(seen[item]) if isinstance(item, int) else item for item in items)
             for items in zip(*changes, strict=True)
         )
+        # A word writes before it moves, so a push is written by a further round, in a "push" state.
         following = Control("push", rule.next, pushes) if any(pushes) else Control("machine", rule.next)
         return Word("step", writes, moves, following)
