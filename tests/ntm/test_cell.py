@@ -10,7 +10,7 @@ from pytest import approx  # noqa: PT013
 from tmnn.ntm import cell
 from tmnn.ntm.cell import Config
 from tmnn.ntm.model import TrainedModel, initial_parameters, score
-from tmnn.ntm.tasks import Batch, Copy, Size
+from tmnn.ntm.tasks import Copy, Minibatch, Size
 
 A = np.array
 MEMORY = A([[1.0, 2], [3, 4], [5, 6]]).T
@@ -86,7 +86,7 @@ def test_weightings_sum_to_one_and_sequences_do_not_mix(controller, heads, share
     for state, _ in model.unroll(inputs):
         assert state.weightings.shape == (2, heads if shared else 2 * heads, rows)
         assert state.weightings.sum(axis=-1) == approx(1, abs=1e-5)
-    both, second = (model.logits(Batch(part, None, None)) for part in (inputs, inputs[:, 1:]))
+    both, second = (model.logits(Minibatch(part, None, None)) for part in (inputs, inputs[:, 1:]))
     assert both[:, 1:] == approx(second, abs=1e-3)
 
 
@@ -117,7 +117,7 @@ def test_the_gradient_is_that_of_finite_differences_in_numpy(jax):
     def cost_with(name, change):
         precise = {key: values.astype(float) for key, values in parameters.items()}
         changed = TrainedModel(config, precise | {name: precise[name] + change}, 5)
-        return score(Copy(3), [Batch(*(part[:6] for part in batch))], changed.logits)["cost_bits"]
+        return score(Copy(3), [Minibatch(*(part[:6] for part in batch))], changed.logits)["cost_bits"]
 
     assert float(cost) == approx(cost_with("output.bias", 0), rel=1e-4)
     for name, shape in config.shapes.items():

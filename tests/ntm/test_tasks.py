@@ -12,7 +12,7 @@ from tmnn.machine.sources import find_source
 from tmnn.ntm.machine_task import ExampleSearch, MachineTask, with_goal
 from tmnn.ntm.model import score
 from tmnn.ntm.runs import recipe_for
-from tmnn.ntm.tasks import TASKS, UNSCORED, Batch, Size
+from tmnn.ntm.tasks import TASKS, UNSCORED, Minibatch, Size
 
 
 def sequences(name, *size):
@@ -117,7 +117,7 @@ def test_the_optimum_costs_the_marginal_likelihood_under_the_beta_prior():
 
 
 def test_scores():
-    batch = Batch(None, np.ones((2, 2, 1)), np.array([[0, 0], [1, 1]]))
+    batch = Minibatch(None, np.ones((2, 2, 1)), np.array([[0, 0], [1, 1]]))
     logits = np.array([[-9, -9], [log(3), -log(3)]])[..., None]
     assert score(TASKS["copy"], [batch], lambda _: logits) == pytest.approx(
         {"wrong_bits": 0.5, "cost_bits": (np.log2(4 / 3) + 2) / 2, "perfect": 0.5}

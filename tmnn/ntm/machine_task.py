@@ -29,7 +29,7 @@ from tmnn.machine.sources import parse_machine
 from tmnn.machine.translations import to_guessing
 from tmnn.model.runs import Runnable
 from tmnn.model.tapes import Stop, load_stacks
-from tmnn.ntm.tasks import Batch, Size, Task
+from tmnn.ntm.tasks import Minibatch, Size, Task
 
 LENGTH = 12  # of the longest words in training, by default
 # A quota is the most examples to keep of one verdict and length. The second is for lengths that only serve
@@ -243,10 +243,10 @@ class MachineTask(Task):
     def training_examples(self) -> dict[int, ByVerdict]:
         return ExampleSearch(self, "training").grow([_TRAINING_QUOTA] * self.length)
 
-    def training_batch(self, rng: Generator, count: int) -> Batch:
+    def training_batch(self, rng: Generator, count: int) -> Minibatch:
         return self.encode(ExampleSearch(self, rng.random()).draw_for_training(self.training_examples, count))
 
-    def validation_batches(self, rng: Generator, count: int, size: Size) -> Iterator[Batch]:
+    def validation_batches(self, rng: Generator, count: int, size: Size) -> Iterator[Minibatch]:
         """About `count` examples in all, with a batch for each length up to `size`.
 
         One length alone may have just one verdict, so all are used. If `size` is past the training range,
@@ -265,10 +265,10 @@ class MachineTask(Task):
             raise NoExampleError(f"{self.path} halted on no input of {size} that was tried")
         return search.draw(found, count)
 
-    def sample(self, rng: Generator, count: int, size: Size) -> Batch:
+    def sample(self, rng: Generator, count: int, size: Size) -> Minibatch:
         return self.encode(self.examples(rng, count, size.length))
 
-    def encode(self, examples: Sequence[LabelledWord]) -> Batch:
+    def encode(self, examples: Sequence[LabelledWord]) -> Minibatch:
         """The inputs and targets for these examples, whose words must be of one length."""
         length, symbols, alphabet = len(examples[0].word), self.machine.input_alphabet, self.machine.alphabet
         # `due` is the step at which the answer starts.

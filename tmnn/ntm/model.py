@@ -2,8 +2,9 @@
 
 It is scored by its wrong bits and its cross-entropy, at the steps where an answer is due.
 
-A `Batch` has `inputs` and `targets`, as (steps, sequences, channels), and `scored`, as (steps, sequences),
-which is 1 where an answer is due. A target is 0 or 1, or `UNSCORED` where either will do.
+A `Minibatch` has `inputs` and `targets`, as (steps, sequences, channels), and `scored`, as
+(steps, sequences), which is 1 where an answer is due. A target is 0 or 1, or `UNSCORED` where either
+will do.
 """
 
 from collections.abc import Callable, Iterable, Iterator
@@ -15,7 +16,7 @@ from numpy.random import Generator
 
 from tmnn.ntm import cell
 from tmnn.ntm.cell import Config, Namespace, NtmState, Parameters, Tensor, softplus
-from tmnn.ntm.tasks import UNSCORED, Batch, RepeatCopy, Task
+from tmnn.ntm.tasks import UNSCORED, Minibatch, RepeatCopy, Task
 
 _INITIAL_MEMORY = 1e-6  # a constant memory trains best (Collier and Beel, arXiv:1807.08518)
 
@@ -33,7 +34,7 @@ class TrainedModel:
             state, logits = cell.step(np, self.config, self.parameters, state, x)
             yield state, logits
 
-    def logits(self, batch: Batch) -> Tensor:
+    def logits(self, batch: Minibatch) -> Tensor:
         """The logits of each step, as (steps, sequences, channels). Only the batch's inputs are looked at."""
         together = max(1, 2**17 // (self.rows * self.config.width))  # so that the memories stay in the cache
         parts = np.split(batch.inputs, range(together, batch.inputs.shape[1], together), axis=1)
@@ -90,13 +91,13 @@ def cost_bits(xp: Namespace, logits: Tensor, targets: Tensor, scored: Tensor) ->
     return costs.sum(axis=-1) * scored / float(np.log(2))
 
 
-def wrong_bits(batch: Batch, logits: Tensor) -> Tensor:
+def wrong_bits(batch: Minibatch, logits: Tensor) -> Tensor:
     """Count the wrong bits, as (sequences, channels)."""
     right = np.where(batch.targets > 0, logits > 0, logits <= 0)  # NaN is never right
     return (~right * (batch.targets != UNSCORED) * batch.scored[..., None]).sum(axis=0)
 
 
-def score(task: Task, data: Iterable[Batch], model: Callable[[Batch], Tensor]) -> dict[str, float]:
+def score(task: Task, data: Iterable[Minibatch], model: Callable[[Minibatch], Tensor]) -> dict[str, float]:
     """Score a model that gives the logits for each of these batches.
 
     `wrong_bits` and `cost_bits` are means per sequence, and `perfect` is the share of sequences with no wrong

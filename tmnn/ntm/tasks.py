@@ -20,7 +20,7 @@ UNSCORED = -1
 _EVALUATION_BATCH = 128
 
 
-class Batch(NamedTuple):
+class Minibatch(NamedTuple):
     inputs: Tensor  # (steps, sequences, channels)
     targets: Tensor  # (steps, sequences, channels)
     scored: Tensor  # (steps, sequences): 1 where the target counts
@@ -48,7 +48,7 @@ class Task(ABC):
     length: int
 
     @abstractmethod
-    def sample(self, rng: Generator, count: int, size: Size) -> Batch:
+    def sample(self, rng: Generator, count: int, size: Size) -> Minibatch:
         """So many random sequences, all of this size."""
 
     @abstractmethod
@@ -62,15 +62,15 @@ class Task(ABC):
     def largest(self) -> Size:
         return Size(self.length, self.repeats)
 
-    def training_batch(self, rng: Generator, count: int) -> Batch:
+    def training_batch(self, rng: Generator, count: int) -> Minibatch:
         return self.sample(rng, count, Size(int(rng.integers(self.shortest, self.length + 1))))
 
-    def batches(self, rng: Generator, count: int, size: Size) -> Iterator[Batch]:
+    def batches(self, rng: Generator, count: int, size: Size) -> Iterator[Minibatch]:
         """So many random sequences of this size, in batches small enough to evaluate at once."""
         for done in range(0, count, _EVALUATION_BATCH):
             yield self.sample(rng, min(_EVALUATION_BATCH, count - done), size)
 
-    def validation_batches(self, rng: Generator, count: int, size: Size) -> Iterator[Batch]:
+    def validation_batches(self, rng: Generator, count: int, size: Size) -> Iterator[Minibatch]:
         return self.batches(rng, count, size)
 
     def fits(self, size: Size) -> bool:
@@ -100,11 +100,11 @@ class Task(ABC):
             self.require(size)
         return sizes
 
-    def zero_batch(self, count: int, steps: int) -> Batch:
+    def zero_batch(self, count: int, steps: int) -> Minibatch:
         inputs, targets = (np.zeros((steps, count, width), np.float32) for width in self.channels)
-        return Batch(inputs, targets, np.zeros((steps, count), np.float32))
+        return Minibatch(inputs, targets, np.zeros((steps, count), np.float32))
 
-    def batch_of(self, size: Size, bits: Tensor, answer: Tensor) -> Batch:
+    def batch_of(self, size: Size, bits: Tensor, answer: Tensor) -> Minibatch:
         """A batch whose inputs begin with these bits, and whose last steps are scored against this answer.
 
         Both are (steps, sequences, channels). Any further channels of the input are left at zero.
@@ -124,7 +124,7 @@ class Copy(Task):
     def steps(self, size: Size) -> int:
         return 2 * size.length + 1
 
-    def sample(self, rng: Generator, count: int, size: Size) -> Batch:
+    def sample(self, rng: Generator, count: int, size: Size) -> Minibatch:
         """Channels 0 to 7 have the bits, and channel 8 the delimiter."""
         bits = rng.integers(2, size=(size.length, count, 8))
         batch = self.batch_of(size, bits, answer=bits)
@@ -143,7 +143,7 @@ class RepeatCopy(Task):
     def steps(self, size: Size) -> int:
         return size.length * (1 + (size.repeats or 1)) + 2
 
-    def training_batch(self, rng: Generator, count: int) -> Batch:
+    def training_batch(self, rng: Generator, count: int) -> Minibatch:
         """The copies go on to the end of the batch, whatever number a sequence asks for.
 
         Its marker then comes early, on time, or not within the batch. So the model learns to copy without
@@ -162,7 +162,7 @@ class RepeatCopy(Task):
         batch.targets[..., 8] = np.arange(len(batch.targets))[:, None] == length + 1 + length * asked
         return batch
 
-    def sample(self, rng: Generator, count: int, size: Size) -> Batch:
+    def sample(self, rng: Generator, count: int, size: Size) -> Minibatch:
         """Channel 8 has the delimiter, and in the answer the end marker. Channel 9 has the repeats."""
         length, repeats = size.length, size.repeats or 1
         bits = rng.integers(2, size=(length, count, 8))
@@ -184,7 +184,7 @@ class AssociativeRecall(Task):
     def steps(self, size: Size) -> int:
         return 4 * size.length + 8
 
-    def sample(self, rng: Generator, count: int, size: Size) -> Batch:
+    def sample(self, rng: Generator, count: int, size: Size) -> Minibatch:
         """Channel 6 marks an item, and channel 7 the query. Items are distinct, of 18 bits."""
         codes = np.stack([rng.choice(2**18, size.length, replace=False) for _ in range(count)], axis=1)
         # `items` has each code's bits, lowest first, as (items, sequences, vectors, bits). `asked` is never
@@ -210,10 +210,10 @@ class Ngrams(Task):
     def steps(self, size: Size) -> int:
         return size.length - 1
 
-    def training_batch(self, rng: Generator, count: int) -> Batch:
+    def training_batch(self, rng: Generator, count: int) -> Minibatch:
         return self.sample(rng, count, self.largest)
 
-    def sample(self, rng: Generator, count: int, size: Size) -> Batch:
+    def sample(self, rng: Generator, count: int, size: Size) -> Minibatch:
         """Draw each sequence's table of probabilities from Beta(½, ½), and then its bits, one at a time.
 
         `context` is each sequence's last five bits, as a number that indexes its table. The first five bits
@@ -226,7 +226,7 @@ class Ngrams(Task):
             context = (2 * context + bit) % 2**self.CONTEXT
         return self.batch_of(size, bits[:-1, :, None], answer=bits[self.CONTEXT :, :, None])
 
-    def optimal_logits(self, batch: Batch) -> Tensor:
+    def optimal_logits(self, batch: Minibatch) -> Tensor:
         """The Bayesian predictor, (N₁ + ½) / (N₁ + N₀ + 1), from the counts so far in the same context."""
         count = batch.inputs.shape[1]
         # `seen` counts each next bit, as (sequences, contexts, 2), and starts at the prior's ½.
@@ -247,7 +247,7 @@ class PrioritySort(Task):
     def steps(self, size: Size) -> int:
         return size.length + 1 + round(0.8 * size.length)
 
-    def training_batch(self, rng: Generator, count: int) -> Batch:
+    def training_batch(self, rng: Generator, count: int) -> Minibatch:
         """A model errs on close priorities, which are rare. So half the sequences get theirs drawn closer."""
         batch = super().training_batch(rng, count)
         # This is a view of channel 8 up to the delimiter. Scaling it keeps the order, and so the targets.
@@ -258,7 +258,7 @@ class PrioritySort(Task):
         priorities[:] = scales * priorities + (1 - scales) * rng.uniform(-1, 1, count)
         return batch
 
-    def sample(self, rng: Generator, count: int, size: Size) -> Batch:
+    def sample(self, rng: Generator, count: int, size: Size) -> Minibatch:
         """Channel 8 has each vector's priority, and channel 9 the delimiter."""
         bits = rng.integers(2, size=(size.length, count, 8))
         priorities = rng.uniform(-1, 1, (size.length, count))

@@ -29,7 +29,7 @@ from tmnn.ntm import cell
 from tmnn.ntm.cell import Config, NtmState, Parameters, Tensor
 from tmnn.ntm.model import Purpose, cost_bits, empty_state, score
 from tmnn.ntm.runs import AdamState, Record, TrainingRun
-from tmnn.ntm.tasks import Batch, Size
+from tmnn.ntm.tasks import Minibatch, Size
 
 # A round's validation takes one sequence for so many of its training, and at least so many.
 _TRAINED_FOR_A_VALIDATION, _QUICK_SEQUENCES = 32, 128
@@ -135,20 +135,20 @@ def _stalled(run: TrainingRun) -> bool:
     return not run.passed(run.history[-1]) and 0 < run.recipe.patience <= min(waited, left)
 
 
-def update(run: TrainingRun, batch: Batch, rate: float) -> tuple[AdamState, float]:
+def update(run: TrainingRun, batch: Minibatch, rate: float) -> tuple[AdamState, float]:
     """The optimiser's state after a step on this batch, and the cost per sequence before it."""
     recipe, steps, longest = run.recipe, len(batch.inputs), run.task.steps(run.task.largest)
     # Every batch is padded to the longest length, so that JAX compiles the step only once. A rare output of
     # a machine is longer than was foreseen, and its batch is left as it is.
     padding = (np.zeros((max(0, longest - steps), *part.shape[1:]), part.dtype) for part in batch)
-    padded = Batch(*map(np.concatenate, zip(batch, padding, strict=True)))
+    padded = Minibatch(*map(np.concatenate, zip(batch, padding, strict=True)))
     adam, cost = _update(run.config, recipe.rows, recipe.optimiser, run.adam, padded, steps, rate)
     return adam, float(cost)
 
 
 @partial(jax.jit, static_argnums=(0, 1, 2))
 def _update(
-    config: Config, rows: int, optimiser: str, adam: AdamState, batch: Batch, steps: Tensor, rate: Tensor
+    config: Config, rows: int, optimiser: str, adam: AdamState, batch: Minibatch, steps: Tensor, rate: Tensor
 ) -> tuple[AdamState, Tensor]:
     """The compiled step. The batch is padded, and `steps` is its true length.
 
@@ -179,7 +179,7 @@ def _orthogonal(matrix: Tensor) -> Tensor:
 
 
 def cost_and_gradient(
-    config: Config, rows: int, parameters: Parameters, batch: Batch, steps: Tensor
+    config: Config, rows: int, parameters: Parameters, batch: Minibatch, steps: Tensor
 ) -> tuple[Tensor, Parameters]:
     """The mean cost per sequence over the first `steps` steps, and its gradient.
 
