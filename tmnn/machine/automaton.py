@@ -1,4 +1,15 @@
-"""What a Turing machine and a PDA have in common: states, an alphabet, rules in order, and tests."""
+"""What a Turing machine and a PDA have in common: states, an alphabet, rules in order, and tests.
+
+Both kinds work on stacks. Tape t, counted from 0, is stack 2t, which lies left of the head, and stack 2t + 1,
+which begins with the head's cell. So the input starts on stack 1. A *column* is a stack whose top the rules
+read, a *case* is one symbol for each column, and a *box* is a set of symbols for each (see `cases.py`).
+
+A transition that reads or pushes a whole string is *lowered* to a chain of rules through added *inner*
+states. The whole chain counts as one of the *author's steps* (see `model/lowering.py`).
+
+*Advice* is a read-only tape of digits that is the same for every input. *Guesses* are a last tape whose
+symbols choose among the rules of a nondeterministic machine (see `translations.to_guessing`).
+"""
 
 from abc import ABC, abstractmethod
 from collections import defaultdict
@@ -30,7 +41,7 @@ class Top(NamedTuple):
 
 
 class Effect(NamedTuple):
-    """Pop or do not, then push these in order."""
+    """What a rule does to one stack: it pops the top if `pop` is set, and then pushes `push` in order."""
 
     pop: bool = False
     push: tuple[str | Top, ...] = ()
@@ -47,7 +58,8 @@ POP = Effect(pop=True)
 class Origin(NamedTuple):
     """A transition as its author wrote it. Its `text` is the label together with the states.
 
-    With a `symbol`, a rule stands for it only when the input shows that.
+    One rule may stand for several transitions that read different symbols. Each then has its `symbol`, and is
+    the one taken only when the input shows that symbol.
     """
 
     state: str
@@ -202,7 +214,10 @@ class Automaton(ABC, Generic[R]):
             raise TmnnError("a nondeterministic machine cannot have advice", "give it as a plain tape")
 
     def _validate(self, advice: Advice) -> None:
-        """Raise unless the advice lies on a further tape, which every rule only reads, from left to right."""
+        """Raise unless the advice lies on a further tape, which every rule only reads, from left to right.
+
+        `advice.tape` counts from 1, as the user does, but `only_reads_on` counts from 0.
+        """
         if not 2 <= advice.tape <= self.tapes:
             hint = "it must be one of the tapes after the first"
             raise TmnnError(f"tape {advice.tape} cannot hold advice", hint)
@@ -219,11 +234,11 @@ class Automaton(ABC, Generic[R]):
 
     @abstractmethod
     def only_reads_on(self, rule: R, tape: int) -> bool:
-        """Whether the rule leaves what lies ahead on this tape as it is, but for moving on."""
+        """Whether the rule changes nothing ahead on this tape, counted from 0, and never moves back."""
 
     @abstractmethod
     def scanned(self, stacks: list[list[str]]) -> list[list[str]]:
-        """The stacks whose tops the rules read, a column each."""
+        """Of all the stacks, those whose tops the rules read: one for each entry of a rule's `reads`."""
 
     @abstractmethod
     def apply(self, rule: R, stacks: list[list[str]]) -> None:
@@ -262,8 +277,10 @@ class Automaton(ABC, Generic[R]):
     def cases_of(self, state: str) -> list[tuple[R | None, Box]]:
         """Disjoint boxes that cover all that the state can read, each with the rule that applies, or None."""
         rules, alphabet = self.rules_by_state.get(state, []), frozenset(self.alphabet)
-        # A last box, with any symbol on each stack that is scanned, takes what the rules leave.
+        # A last box, with every symbol in each column, takes the cases that the rules leave. `scanned` is
+        # called on dummy stacks only to count the columns.
         everything = tuple(alphabet for _ in self.scanned([[self.blank]] * (2 * self.tapes)))
+        # For each box, `pieces` has the parts of it that no earlier box covers.
         pieces = first_match_boxes([*(box_of(rule.reads, alphabet) for rule in rules), everything])
         return [(rule, box) for rule, boxes in zip([*rules, None], pieces, strict=True) for box in boxes]
 
@@ -288,7 +305,11 @@ class Automaton(ABC, Generic[R]):
         return replace(self, extra_symbols=self.extra_symbols | new) if new else self
 
     def covering(self, word: str, *further_tapes: str) -> Self:
-        """The machine that runs this input, whose symbols join an open alphabet, or one with wildcards."""
+        """The machine with the symbols of this input added to its alphabet, if it can take new symbols.
+
+        An open alphabet takes those of every tape. A machine with a wildcard, or with `bits`, takes only
+        those of `word`, the first tape. Raises if the word has a `reserved` character.
+        """
         require_unreserved(word, self.reserved, self.alphabet)
         if self.open_alphabet:
             return self.with_symbols("".join([word, *further_tapes]))
@@ -389,7 +410,10 @@ class Execution(Run):
         return True
 
     def take_step(self) -> tuple[list[BaseRule], list[Origin]]:
-        """Go to where the author's next step begins, or to the halt. Give the rules, and their origins."""
+        """Apply rules until one of the author's steps is complete, or the machine halts.
+
+        Gives the rules that were applied, and the author's transitions that they stand for, without repeats.
+        """
         rules, origins, before = [], list[Origin](), self.steps
         while self.steps == before and (rule := self.next_rule()):
             # An origin with a symbol counts only if the input, which is stack 1, shows that symbol.
@@ -421,7 +445,10 @@ class Execution(Run):
         return Step(step, None, self.state, tuple(stacks))
 
     def seek(self, step: int, max_steps: int) -> bool:
-        """Run on until `step` steps have been taken. Gives False if the machine halts before that."""
+        """Run on until `step` steps have been taken. Gives False if the machine halts before that.
+
+        `max_steps` belongs to the interface `Run`, and is not needed here.
+        """
         while self.steps < step and self.step():
             pass
         self.stop = Stop.HALT if self.steps < step else None
@@ -434,12 +461,16 @@ class Execution(Run):
         """Run until the machine halts or has taken `max_steps` steps, and give the result."""
         self.seek(max_steps, max_steps)
         automaton, reached, steps = self.automaton, self.configuration(), self.steps
-        # At the limit, rules may still lead to a halt without completing another step.
+        # At the limit, rules may still lead through inner states to a halt without completing another step.
+        # That counts as a halt, so one more step is tried. If it is completed, the earlier `reached` is
+        # reported.
         is_limit = self.next_rule() and (not self._inner or self.seek(steps + 1, max_steps))
         reached = reached if is_limit else self.configuration()
         stop = Stop.LIMIT if is_limit else self.verdict()
+        # `named` gives an added state the name of the author's state. A machine has no ticks, hence None.
         result = automaton.lowering.named(Result.reached(stop, reached, steps, None, automaton.blank))
         if not (advice := automaton.advice):
             return result
+        # The result also says how many digits of advice were read, or that they ran out.
         loaded = self._loaded[advice_stack(advice.tape)]
         return with_advice_counted(result, reached.stacks, advice.tape, loaded)

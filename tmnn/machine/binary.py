@@ -10,6 +10,11 @@ carries out that rule's effects. States that would do the same from there on are
 
 The `classic` construction compiles this automaton, and `to_bits` gives it as a PDA that can be printed and
 run. The blank is all zeros, so wherever that PDA reads 0 it also reads the empty stack.
+
+Stacks 2t and 2t + 1 are the left and right halves of tape t, and each is the other's *partner*. A symbol
+*crosses* when it moves from the top of a stack to the top of its partner, as when a head moves. A *case* is a
+part of a rule that overlaps no other (`translations.RuleCase`): for each stack it has a set of symbols in
+`reads`, and an `Effect` in `effects`. An effect pushes symbols, or `Top(stack)`, that stack's old top.
 """
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
@@ -92,7 +97,11 @@ def binary_codes(alphabet: Sequence[str]) -> dict[str, tuple[int, ...]]:
 
 
 def bits_on(stack: int, code: tuple[int, ...]) -> tuple[int, ...]:
-    """A symbol's bits as they lie on this stack, top first."""
+    """A symbol's bits as they lie on this stack, top first.
+
+    A left stack has its top at the right end, so the bits are reversed there, and the tape reads left to
+    right.
+    """
     return code[::-1] if is_left(stack) else code
 
 
@@ -130,6 +139,7 @@ class _Assembler:
             longest = max(longest, self.steps_left[routine])
             # An entry needs a number before its routine exists, so it is a copy of the routine's first state.
             _, reads, branches = self.states[routine]
+            # A routine that is only a halt or another entry is not copied. The entry takes one step to it.
             if not self.steps_left[routine]:
                 reads, branches = None, (Branch((), routine),)
             self.states[self.entries[state]] = State(state, reads, branches)
@@ -161,7 +171,7 @@ class _Assembler:
         return self.decisions[cases, first, crossed]
 
     def _must_read(self, case: RuleCase, stack: int) -> bool:
-        """Whether the stack's top must be known, to choose this case or to carry it out."""
+        """Whether the stack's top must be known: the case tests it, or copies it other than by crossing."""
         return len(case.reads[stack]) < len(self.codes) or _must_remember(case.effects, stack)
 
     def _read(self, cases: tuple[RuleCase, ...], stack: int, symbols: Sequence[str], bit: int) -> int:
@@ -202,7 +212,10 @@ class _Assembler:
         return then
 
     def _operations_backwards(self, action: SymbolAction) -> list[tuple[int, Operation]]:
-        """The operations on bits that make up a push or a drop, the last first."""
+        """The operations on bits that make up a push or a drop, the last first.
+
+        `bits_on` lists the top bit first, and that is the one pushed last.
+        """
         if isinstance(action, Push):
             return [(action.stack, _PUSH[bit]) for bit in bits_on(action.stack, self.codes[action.symbol])]
         return [(action.stack, "pop")] * self.width
@@ -237,19 +250,28 @@ class _Assembler:
 
 
 def crosses(effects: tuple[Effect, ...], stack: int) -> bool:
-    """Whether the top just moves to the partner stack, to lie on top there and nowhere else."""
+    """Whether these effects, one for each stack, just move this stack's top onto its partner.
+
+    The stack must only pop, and its old top must be pushed just once, as the last push on the partner.
+    """
     uses = sum(effect.push.count(Top(stack)) for effect in effects)
     ours, theirs = effects[stack], effects[partner(stack)]
     return uses == 1 and ours == Effect(pop=True) and theirs.push[-1:] == (Top(stack),)
 
 
 def _must_remember(effects: tuple[Effect, ...], stack: int) -> bool:
-    """Whether the top is pushed in some way that only a branch for each symbol can do."""
+    """Whether this stack's top is pushed somewhere other than by crossing.
+
+    Crossing moves the bits without knowing them. Any other copy needs a branch for each symbol.
+    """
     return any(Top(stack) in effect.push for effect in effects) and not crosses(effects, stack)
 
 
 def _with_known_top(case: RuleCase, stack: int, symbol: str) -> RuleCase:
-    """The case with this symbol, just read, in place of the stack's top wherever it must be remembered."""
+    """The case, given that `symbol` is on top of this stack: it pushes that symbol in place of `Top(stack)`.
+
+    A top that only crosses is left as it is, so that all symbols can share the states that follow.
+    """
     if not _must_remember(case.effects, stack):
         return case
     known: dict[str | Top, str] = {Top(stack): symbol}
@@ -258,9 +280,12 @@ def _with_known_top(case: RuleCase, stack: int, symbol: str) -> RuleCase:
 
 
 def _actions(effects: tuple[Effect, ...]) -> Iterator[SymbolAction]:
-    """Spell out effects in which every top that is pushed only crosses.
+    """The drops, pushes and crosses that carry out these effects, of which there is one for each stack.
 
-    Later tapes go first, so that the stack read last is acted on early, where `_simplified` can save a trip.
+    Any `Top` that the effects still push must be one that `crosses`: `_with_known_top` has replaced the
+    others by symbols. The pop and the push of such a top together become one `Cross`.
+
+    Later stacks go first, so that the stack read last is acted on early, where `_simplified` can save a trip.
     """
     for stack, (pop, push) in reversed(list(enumerate(effects))):
         if pop and not crosses(effects, stack):
@@ -270,7 +295,11 @@ def _actions(effects: tuple[Effect, ...]) -> Iterator[SymbolAction]:
 
 
 def _simplified(actions: list[SymbolAction]) -> list[SymbolAction]:
-    """Do not carry a symbol back only to drop it, or to carry it over again."""
+    """The same actions, without a needless trip at their start.
+
+    The first action may carry a symbol that was just read back to its own stack. If the second drops it, it
+    is dropped where it lies instead. If the second carries it over again, both are left out.
+    """
     match actions:
         case [Cross(source), Drop(stack), *rest] if stack == partner(source):
             return [Drop(source), *rest]
@@ -298,6 +327,7 @@ def to_bits(pda: Pda) -> Pda:
         name if name or not any(rule.effects[stack] != KEEP for rule in rules) else _new_name(pda, stack)
         for stack, name in enumerate(pda.stacks)
     ]
+    # Each halt that can be reached has the verdict of the PDA's state that stops there.
     verdicts = {names[halt]: pda.verdict(state) for state, halt in automaton.halts.items() if halt in reached}
 
     def stops(verdict: str) -> frozenset[str]:
@@ -338,7 +368,11 @@ def _reachable(automaton: BinaryAutomaton) -> Collection[int]:
 
 
 def _rules(automaton: BinaryAutomaton, number: int, names: tuple[str, ...], stacks: int) -> Iterator[PdaRule]:
-    """The rules of one state of the binary automaton: one for each branch."""
+    """The rules of the state with this number, one for each branch.
+
+    `names` has each state's name, and `stacks` is a count. The two `_READS` go with the branches for 0 and 1.
+    A state that reads no stack ignores them.
+    """
     _, stack_read, branches = automaton.states[number]
     for read, (operations, following) in zip(_READS, branches, strict=False):
         effects = {stack: _EFFECTS[operation] for stack, operation in operations}

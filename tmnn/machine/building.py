@@ -61,7 +61,11 @@ def build_machine(
 def _reachable_answers(
     step: Callable[[Any, Any], Any], start: Hashable, symbols: list[str], tapes: int
 ) -> dict[tuple[Hashable, tuple[str, ...]], _Answer]:
-    """Ask `step` about each case once, until no answer brings a new state or symbol."""
+    """What `step` answers for each state that can be reached and each tuple of symbols under the heads.
+
+    Each pair is asked about once, until no answer brings a new state or symbol. A pair at which `step` gives
+    None is left out. `symbols` grows in place as new ones are written, and `tapes` is their number.
+    """
     answers: dict[tuple[Hashable, tuple[str, ...]], _Answer] = {}
     # For each state that is known, how many of the symbols it has been asked about.
     asked: dict[Hashable, int] = {start: 0}
@@ -89,7 +93,10 @@ def _reachable_answers(
 
 
 def _checked(given: Any, state: Hashable, read: tuple[str, ...]) -> _Answer:
-    """What `step` gave, with a write and a move for each tape."""
+    """What `step` gave for this state and read, as the next state, a tuple of writes and a tuple of moves.
+
+    Raises, with the call that was made, if it has any other shape.
+    """
     tapes = len(read)
     with suppress(TypeError, ValueError):  # These say that it is no triple, or its parts of the wrong kind.
         following, writes, moves = given
@@ -110,7 +117,11 @@ def _name(state: Hashable) -> str:
 
 
 def _named(states: Iterable[Hashable], names: dict[Hashable, str], keyword: str) -> frozenset[str]:
-    """The names of those of these states that can be reached. A lone string is one state."""
+    """The names of those of these states that can be reached, which are the keys of `names`.
+
+    A lone string is one state. Raises if there are states but none is reached, and the message then cites the
+    `keyword`, "accept" or "reject".
+    """
     listed = [states] if isinstance(states, str) else list(states)
     if listed and names.keys().isdisjoint(listed):
         hint = f"`{keyword}` is a collection of states, so write a single one as [state]"

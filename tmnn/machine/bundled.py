@@ -38,7 +38,11 @@ def parser(name: str, *starts: str) -> "Lark":
 
 @cache
 def macro_parser(language: str, *, braces: bool) -> "Lark":
-    """The language with `macros.lark` on top. Outside a loop or a routine, braces are ordinary characters."""
+    """The parser of the language "tm" or "pda", extended by the loops and routines of `macros.lark`.
+
+    With `braces`, a word may hold an expression such as `{c}`. Without, as outside any loop or routine,
+    braces are ordinary characters.
+    """
     from lark import Lark
 
     no_braces = "" if braces else '%override BRACES: "{}"\n'

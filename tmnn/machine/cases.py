@@ -1,7 +1,8 @@
 """The rules of one state may overlap, and then the first applies. This module works out where they do.
 
-A rule reads a set of symbols in each column (a tape, or a stack), so the cases that it matches form a
-box. Boxes are compared and cut as sets: nothing here lists the symbols^columns combinations.
+A *column* is a tape of a Turing machine or a stack of a PDA, and a *case* is one symbol for each column. A
+rule reads a set of symbols in each column, so the cases that it matches are the product of those sets, a
+*box*. Boxes are compared and cut as sets: nothing here lists the symbols^columns combinations.
 """
 
 from collections import defaultdict
@@ -122,7 +123,10 @@ def without(box: Box, others: Collection[Box]) -> list[Box]:
 
 
 def _cut(piece: Box, meeting: Sequence[Box]) -> Iterator[Box]:
-    """Split a column that the first box does not cover, into sets of symbols that all treat alike."""
+    """Split the piece along one column, into parts whose symbols there are read by the same `meeting` boxes.
+
+    The column is the first in which `meeting[0]` does not cover the piece. There must be such a column.
+    """
     column = next(c for c in range(len(piece)) if not piece[c] <= meeting[0][c])
     # Symbols are alike if the same boxes read them. `readers` has those boxes' positions for each symbol.
     readers: dict[str, list[int]] = {symbol: [] for symbol in sorted(piece[column])}

@@ -3,6 +3,10 @@
 A grammar becomes the textbook's pushdown automaton, whose stack holds what is still to be derived. A step
 replaces the variable on top by one of its alternatives, and then matches terminals against the input for as
 long as they lie on top. So a path is a leftmost derivation.
+
+The automaton has two states, `derive` and `match`. It is described as a `OneWay`, whose transitions are
+(state, read, pop, push, next state), and `foreign/one_way.py` turns that into plain rules. A stack symbol is
+one character, so a variable with a longer name gets a character as its *stand-in*.
 """
 
 import re
@@ -49,7 +53,10 @@ class Production(NamedTuple):
 
 
 def grammar_machine(productions: Sequence[Production], faults: list[Diagnostic], path: str) -> Pda:
-    """The automaton for these productions, of which the first is the start's. `faults` are the reader's."""
+    """The automaton for these productions. The first one's variable is the start variable.
+
+    `faults` has the errors and warnings that reading the file has found so far. Raises if any is an error.
+    """
     for production in productions:
         for name, is_variable in production.symbols:
             if not is_variable and (name == BLANK or not is_symbol(name)):
@@ -71,10 +78,12 @@ def grammar_machine(productions: Sequence[Production], faults: list[Diagnostic],
         push = "".join(on_stack[symbol] for symbol in symbols)
         transitions.append(OneWayTransition("derive", "", variables[variable], push, "match", span, label))
     states, distinct = dict.fromkeys(["derive", "match"], place), list(dict.fromkeys(transitions))
-    # It starts in `derive` with the start variable on its stack, and `match` is an inner state.
+    # It starts in `derive` with the start variable on its stack, and has no final states. `match` is an inner
+    # state, so a production and the matching after it count as one step.
     automaton = OneWay(states, "derive", frozenset(), distinct, variables[start], {"match": "derive"})
     machine = pushdown_machine(automaton, by_empty_stack=True)
     assert machine.original
+    # `original` is what diagrams and traces show. They show the grammar, with names in place of stand-ins.
     names = {char: symbol.name for symbol, char in on_stack.items() if char != symbol.name}
     notes = (f"A derivation starts from {start}.",)
     original = machine.original._replace(form="grammar", key="variable → symbols", notes=notes, symbols=names)
@@ -83,7 +92,11 @@ def grammar_machine(productions: Sequence[Production], faults: list[Diagnostic],
 
 
 def _stand_ins(symbols: list[GrammarSymbol], path: str) -> dict[GrammarSymbol, str]:
-    """The character on the stack for each symbol: its name's first, unless that belongs to another."""
+    """A distinct character on the stack for each symbol.
+
+    A name of one character stands for itself, unless the blank or a terminal has that character. Any other
+    gets its first letter (`S` for `Sum` or `<Sum>`) if that is free, and otherwise a spare character.
+    """
     limits.SYMBOLS.enforce(len(symbols), path)
     # Where a variable and a terminal have the same name, the terminal comes last here, and keeps it.
     owners = {symbol.name: symbol for symbol in sorted(symbols, key=lambda symbol: not symbol.is_variable)}
@@ -118,6 +131,7 @@ def read_cfg(text: str, path: str) -> Pda:
     lines = content_lines(text, path, ("#", "//"), faults)
     lines = attempt_each(lambda line: line.parsed(parser("cfg"), _SHAPE), lines, faults)
     stop_on_errors(faults)
+    # The only WORD directly in a line's tree is the name on the left. The alternatives are its subtrees.
     variables = {str(word) for line in lines for word in tokens(line.tree) if word.type == "WORD"}
     limits.SYMBOLS.enforce(len(variables), path)
     # A name in lower case counts only as a whole word, or `else` would hold the variable `e`.
@@ -148,7 +162,8 @@ def read_cfg(text: str, path: str) -> Pda:
 def _symbols(line: Line, word: Token, variables: set[str], names: re.Pattern[str]) -> Iterator[GrammarSymbol]:
     """The variables in a word and the terminals between them, so that `aSb` means `a S b`.
 
-    `names` matches each of the `variables`. A quoted word has only terminals.
+    `names` matches each of the `variables`. A quoted word has only terminals. Unquoted terminals that look
+    like a mistake, such as a misspelled variable, get a warning on the line.
     """
     if word.type == "QUOTED":
         yield from (GrammarSymbol(char, is_variable=False) for char in line.word(word))
@@ -159,7 +174,7 @@ def _symbols(line: Line, word: Token, variables: set[str], names: re.Pattern[str
             yield GrammarSymbol(part, is_variable=True)
         elif part and part not in _EMPTY_SIGNS:
             yield from (GrammarSymbol(char, is_variable=False) for char in part)
-            # Nearly any name is near one of a letter or two.
+            # A part of one or two characters resembles almost any name, so it gets no suggestion.
             guess = suggest_state(part, variables) if len(part) > 2 else ""
             if guess or _UNLIKE_TERMINALS.search(part) or any(name in part for name in variables):
                 message = f"{quoted(part)} is read as {counted(len(part), 'terminal')}"

@@ -1,7 +1,8 @@
-"""The inputs of the 15 tasks of Delétang and others (arXiv:2207.02098), and the ids of their symbols.
+"""Random inputs for the 15 tasks of Delétang and others (arXiv:2207.02098), and the ids of their symbols.
 
-Words have the distribution of the benchmark's own generator, though not its random numbers. Where a task has
-no real input as short as 1 or 2, the generator has a stand-in with an arbitrary answer, and so do these.
+A `Draw` takes a source of random numbers and a length, and gives a word. Words have the distribution of the
+benchmark's own generator, though not its random numbers. Where a task has no real input as short as 1 or 2,
+that generator gives a dummy word with an arbitrary answer, and so do these.
 """
 
 from collections.abc import Callable
@@ -41,7 +42,7 @@ def _positive(random: Random, length: int) -> str:
 
 
 def _flat_expression(random: Random, length: int) -> str:
-    """Digits and operators take turns, so an even length gives a word that is one shorter."""
+    """An expression without brackets, such as `1+2*3`. An even length gives a word that is one shorter."""
     rest = (random.choice("+-*") + random.choice(DIGITS) for _ in range((length - 1) // 2))
     return random.choice(DIGITS) + "".join(rest)
 
@@ -56,9 +57,10 @@ def _term(random: Random, length: int, operators: str = "+-*") -> str:
 
 
 def _equation(random: Random, length: int) -> str:
-    """The unknown replaces the first digit from a random place on, going round.
+    """A random equation such as `(x+2)=4`, of exactly this length. A length below 3 gives a dummy word.
 
-    It counts once, with a plus or a minus, so a uniform right side is the same as a uniform solution.
+    The unknown replaces the first digit from a random place on, wrapping round at the end. It occurs once,
+    with a plus or a minus, so a uniform right side is the same as a uniform solution modulo 5.
     """
     if length <= 2:
         return "0" * length
@@ -85,7 +87,10 @@ def _twice_with_a_gap(random: Random, length: int) -> str:
 
 
 def _two_numbers(sign: str) -> TaskForm:
-    """Neither number is 0. With no room for two, a word is one number, of which some bit is 0."""
+    """The task whose words are two binary numbers above 0 with this sign between them, such as `101+01`.
+
+    A length below 3 has no room for that, and gives a dummy word: one number, of which some bit is 0.
+    """
 
     def draw(random: Random, length: int) -> str:
         if length <= 2:

@@ -1,7 +1,10 @@
 """A family of Boolean circuits, one for each length of input, can be the advice of `circuit.tm`.
 
-This module reads and writes their text (`grammars/circuit.lark`), and writes the digits for that machine.
-Two families are built in.
+Advice is a read-only tape of digits that is the same for every input. That bundled machine finds the circuit
+for its input's length there, and evaluates it. A *wire* is an input or a gate's value.
+
+This module reads and writes the circuits' text (`grammars/circuit.lark`), and writes the digits for that
+machine. Two families are built in.
 """
 
 from collections.abc import Callable, Iterator
@@ -62,7 +65,7 @@ def read_circuits(text: str, path: str) -> dict[int, BooleanCircuit]:
 
 
 def _key(line: Line) -> str:
-    """ "inputs:" or "output:" for a header, and "" for a gate. Raises for any other header."""
+    """The key of a header, "inputs:" or "output:", or "" for a gate. Raises for any other header."""
     key = tokens(line.tree)[0].lower() if line.tree.data == "header" else ""
     if key and key not in _HEADERS:
         raise line.error(line.tree, f"unknown header {quoted(key)}", did_you_mean(key, _HEADERS) or _SHAPES)
@@ -127,7 +130,10 @@ def write_circuit(circuit: BooleanCircuit) -> Iterator[str]:
 
 
 def write_digits(circuit: BooleanCircuit | None) -> str:
-    """A word for each gate, and the end mark. The mark alone says that a length has no circuit."""
+    """The circuit as advice: for each gate, the digit of its kind and its `_mask`, and then the end mark.
+
+    The `and` of three inputs is `2111 6`. None gives the mark alone, which says that a length has no circuit.
+    """
     if circuit is None:
         return _END
     gates = circuit.gates
@@ -142,9 +148,9 @@ def write_digits(circuit: BooleanCircuit | None) -> str:
 
 
 def _mask(gate: Gate, places: dict[str, int]) -> str:
-    """Which wires the gate reads, from the newest back to the oldest that it needs.
+    """A digit for each wire so far, from the newest back: 1 if the gate reads it. Final zeros are cut.
 
-    There is a digit for each wire, 1 if it is read. For `xor`, a wire that is read twice cancels out.
+    `places` numbers the wires so far from 0, oldest first. For `xor`, a wire that is read twice cancels out.
     """
     mask = 0
     for operand in gate.operands:
@@ -181,6 +187,7 @@ def majority(length: int) -> BooleanCircuit:
     least = length // 2 + 1
     columns = (least - 1).bit_length()
     constant = 2**columns - least
+    # `bits` has the wires to be summed in the present column. Its carries are those of the next column.
     bits = list(_inputs(length))
     for column in range(columns):
         if constant >> column & 1:

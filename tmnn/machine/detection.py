@@ -131,6 +131,7 @@ def detect_format(text: str, path: str) -> str:
             raise TmnnError(f"{path} is {what}, which tmnn cannot read", hint)
     if text.startswith(REGEX_PREFIX):
         return "regex"
+    # `votes` counts lines by the names in `_SHAPES`. "rule" and "header" are those of a `.tm` or `.pda` file.
     votes, path = _votes(text), path.lower()
     tm = _TM_WEIGHT * votes["rule"]
     says_pda = _STACKS_HEADER.search(text) or path.endswith(".pda")
@@ -155,7 +156,10 @@ def detect_format(text: str, path: str) -> str:
 
 
 def _votes(text: str) -> Counter[str | None]:
-    """How many of the text's first lines have each of the `_SHAPES`."""
+    """How many of the text's first lines have each of the `_SHAPES`.
+
+    A line counts for the first shape that fits it, and not at all if none does.
+    """
     shapes = re.compile("|".join(f"(?P<{name}>{shape})" for name, shape in _SHAPES.items()))
     lines = islice(re.finditer(r"\S[^\r\n]*", text), _MOST_LINES)
     matches = (shapes.match(line[0][:_MOST_COLUMNS]) for line in lines)

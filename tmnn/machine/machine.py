@@ -6,6 +6,9 @@ tops last: what lies left of the head, and the head's cell with the rest.
 A pushdown automaton is a finite control that sees only the tops of its stacks. In one step it may pop each
 stack and then push on it, so that no stack grows by more than a symbol. What it pushes is a fixed symbol, or
 whatever lay on top of some stack when the step began.
+
+`automaton.py` has what the two share. There an `Effect` is an optional pop and then some pushes, each of a
+symbol or of `Top(stack)`, the top of that stack before the step. The input starts on stack 1.
 """
 
 from collections.abc import Iterable
@@ -143,7 +146,10 @@ class Pda(Automaton[PdaRule]):
 
     @cached_property
     def own_stacks(self) -> set[int] | None:
-        """The stacks whose tops it reads or copies, but for stack 1, the input. None if it pushes on that."""
+        """The stacks that it uses as memory: those whose tops it reads or copies, but for the input, stack 1.
+
+        This is None if a rule pushes on the input, which is then no longer read just once from left to right.
+        """
         if not all(self.only_reads_on(rule, 0) for rule in self.rules):
             return None
         read = {stack for rule in self.rules for stack, each in enumerate(rule.reads) if each != ANY}
@@ -154,9 +160,10 @@ class Pda(Automaton[PdaRule]):
     def cycles_reject(self) -> bool:
         """Whether a run that is shown never to halt has rejected its word.
 
-        This holds of a deterministic pushdown automaton that can go on without using up its input, which is
-        stack 1. One that pushes on stack 0, the left of its input, writes an output, as a Turing machine
-        does.
+        That is the textbook's convention for a deterministic pushdown automaton, which may loop without using
+        up its input. So this holds if the machine has accept states, makes no guesses, has at most one stack
+        besides its input, and has a rule that uses up no input and leads to further rules. A machine that
+        pushes on stack 0, the left of its input, writes an output, and counts as a Turing machine.
         """
         rules, own = self.rules, self.own_stacks
         if not self.accept or self.guesses or self.nondeterministic or own is None or len(own) > 1:
@@ -178,6 +185,7 @@ class Pda(Automaton[PdaRule]):
         return rule.effects[2 * tape + 1] in (KEEP, POP)
 
     def apply(self, rule: PdaRule, stacks: list[list[str]]) -> None:
+        """Carry out each stack's effect. A pushed item that is not a symbol is a `Top`, as the step began."""
         tops = [stack[-1] for stack in stacks]
         for number, effect in enumerate(rule.effects):
             stack = stacks[number]

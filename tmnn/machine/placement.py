@@ -22,12 +22,16 @@ _MOST_SWEEPS, _WORK = 60, 400_000
 
 
 def grid_cells(states: Sequence[str], arrows: Iterable[tuple[str, str]], columns: int) -> dict[str, complex]:
-    """The cell of each state. The first is the start. The same graph always gets the same cells."""
+    """The cell of each state, as column + row·i, in a grid with this many columns.
+
+    The first state is the start, and an arrow is (source, target). The same graph always gets the same cells.
+    """
     numbers = {state: number for number, state in enumerate(states)}
     pairs = {(numbers[start], numbers[end]) for start, end in arrows if start != end}
     # An edge is a row (source, target). Two opposite arrows are one edge, and loops are left out.
     edges = np.array(sorted(pair for pair in pairs if pair[0] < pair[1] or pair[::-1] not in pairs), int)
     # The rows run to and fro, so that states which are named in turn begin as neighbours.
+    # There are over twice as many cells as states, which leaves room to move.
     row, column = np.divmod(np.arange(2 * len(states) + columns), columns)
     cells = np.where(row % 2, columns - 1 - column, column) + 1j * row
     sweeps = min(_MOST_SWEEPS, 5 * len(states), _WORK // (len(states) * (len(states) + len(edges))))
@@ -44,6 +48,9 @@ def _annealed(cells: Points, count: int, edges: NDArray[Any], sweeps: int, seed:
 
     In each sweep, every state in turn stays or moves to a free cell near its neighbours, whichever costs
     least once noise is added. The noise falls from sweep to sweep, and the last sweep adds none.
+
+    `cells` has the grid's points, and each row of `edges` the numbers of two states. The cost is the sum over
+    the states in the last sweep, and serves to compare attempts.
     """
     # `cell_of` has each state's index in `cells`.
     random, cell_of, total = np.random.RandomState(seed), np.arange(count), 0.0
@@ -56,6 +63,8 @@ def _annealed(cells: Points, count: int, edges: NDArray[Any], sweeps: int, seed:
             distances = abs(cells[free] - places[np.append(edges[incident], state)].mean())
             tried = np.append(cell_of[state], free[np.argsort(distances, kind="stable")[:_CELLS_TRIED]])
             costs = _costs(cells[tried, None], state, places, edges[incident], edges[~incident])
+            # With Gumbel noise, this picks a cell with a probability proportional to exp(−cost /
+            # temperature).
             choice = np.argmin(costs - temperature * random.gumbel(size=len(tried)))
             cell_of[state], total = tried[choice], total + costs[choice]
     return total, cells[cell_of]
@@ -67,9 +76,12 @@ def _costs(tried: Points, state: int, places: Points, incident: NDArray[Any], ot
     `places` has every state's cell. `incident` has the state's edges and `others` the rest, each as a row
     (source, target). The cost adds up long or backward arrows, crossings, and arrows through states.
     """
+    # One end of an incident edge is the state, so subtracting it from the sum gives the other end.
     neighbours, (starts, ends) = places[incident.sum(axis=1) - state], places[others].T
     # `along` has each arrow as a vector from its source to its target, with a row for each cell tried.
     along = (neighbours - tried) * np.where(incident[:, 0] == state, 1, -1)
+    # The power makes one long arrow cost more than two of half its length. An arrow costs extra if it points
+    # left or up, and half as much extra if it is not level.
     lengths = abs(along) ** 1.5 + _BACKWARDS * ((along.real < 0) + (along.imag < 0) + 0.5 * (along.imag != 0))
     # These broadcast to three axes: the cell tried, the state's edge, and another edge or state.
     here, there = tried[:, :, None], neighbours[:, None]
@@ -89,6 +101,9 @@ def _separates(start: Points, end: Points, one: Points, other: Points) -> Any:
 
 
 def _lies_on(point: Points, start: Points, end: Points) -> Any:
-    """Whether going by way of the point makes an arrow hardly longer. The arrow's own ends do not count."""
+    """Whether an arrow from `start` to `end` runs through the point. The arrow's own ends do not count.
+
+    It does if going by way of the point is hardly longer: by less than 0.12 of the distance between cells.
+    """
     first, second = abs(point - start), abs(point - end)
     return (first + second - abs(end - start) < 0.12) & (first * second > 0)

@@ -5,6 +5,9 @@ few enough subsets, they are merged into the minimal deterministic automaton.
 
 An *atom* is a literal, an escape, `.` or a class. One letter, `_OTHER`, stands for all the symbols that no
 atom names. In the finished machine it becomes a wildcard, so `.` reads any symbol that an input brings.
+
+The machine is a Turing machine that only moves right, and accepts at the blank after its input (see
+`foreign/finite.py`). A rule that stays in place is an empty transition, or the last step on that blank.
 """
 
 import re
@@ -75,7 +78,11 @@ def read_regex(text: str, path: str) -> Machine:
 
 
 def matcher(pattern: str) -> Callable[[str], bool]:
-    """The test for `--only`. Unlike `re`, which backtracks, it takes linear time on any pattern."""
+    """A function that tells whether a whole word matches the pattern, for the option `--only`.
+
+    Unlike `re`, which backtracks, it takes linear time on any pattern. It asks whether the pattern's machine
+    shares a word with an automaton that accepts only the given word.
+    """
     machine = read_regex(pattern, "--only")
 
     def matches(word: str) -> bool:
@@ -96,12 +103,14 @@ def matches_some(machine: Machine, symbols: Sequence[str], wanted: set[str]) -> 
 def _share_a_word(machine: Machine, arrows: Callable[[int], Iterable[tuple[str, int]]]) -> bool:
     """Whether an expression's machine and another automaton, which starts in state 0, accept a common word.
 
-    `arrows` gives what each of the other's states reads, and where that leads. A final one reads the blank.
+    `arrows(state)` gives the other's transitions as pairs (symbol, next state). A state of it is final if it
+    has one on the blank. This searches the product of the two, whose states are (machine's, other's).
     """
 
     def following(pair: tuple[str, int]) -> Iterator[tuple[str, int]]:
         for rule, (symbol, after) in product(machine.rules_by_state[pair[0]], arrows(pair[1])):
             if symbol in rule.reads[0]:
+                # A rule that does not move uses up no symbol, so the other automaton stays too.
                 yield rule.next, after if "R" in rule.moves else pair[1]
 
     pairs = breadth_first([(machine.start, 0)], following)
@@ -170,6 +179,7 @@ class Expression:
         """
         if tree.data == "sequence":
             return tree.children, len(tree.children), False
+        # A repeat's children are the part that is repeated and its sign, such as `*` or `{2,4}`.
         times = tokens(tree)[-1]
         bounds = _TIMES.get(times, times[1:-1]).split(",")
         least = int(bounds[0] or 0)
@@ -186,6 +196,7 @@ class Expression:
         named = frozenset(symbols).union(*map(self._named_by, atoms))
         limits.SYMBOLS.enforce(len(named), str(self._place))
         letters = {atom: list(filter(self._test(atom).fullmatch, [*sorted(named), _OTHER])) for atom in atoms}
+        # A transition here pops and pushes nothing, and a letter of "" makes it an empty one.
         transitions = []
         for source, atom, target in self._edges:
             span, label = (self._span(atom.start_pos, len(atom)), str(atom)) if atom else (self._place, "λ")
@@ -197,6 +208,7 @@ class Expression:
         if smallest := minimal(automaton):
             automaton = replace(smallest, transitions=list(_labelled(smallest.transitions, named)))
         machine = finite_machine(automaton)
+        # The same machine is made again as a `_RegexMachine`, which keeps this expression.
         copied = {each.name: getattr(machine, each.name) for each in fields(Machine)}
         return replace(
             _RegexMachine(**copied, expression=self),
@@ -215,12 +227,19 @@ class Expression:
                 yield Diagnostic(message, self._span(atom.start_pos), hint, "warning")
 
     def _test(self, atom: Token, flags: int = 0) -> re.Pattern[str]:
-        """What tells whether the atom matches a symbol."""
+        """A compiled pattern that matches the single symbols that the atom does.
+
+        An ATOM is in Python's notation already. A LETTER is a literal of JFLAP's, and NOTHING is its `∅`.
+        """
         pattern = {"ATOM": str(atom), "LETTER": re.escape(atom), "NOTHING": "(?!)"}[atom.type]
         return _compiled(pattern, flags | re.DOTALL)
 
     def _named_by(self, atom: Token) -> set[str]:
-        """The symbols that the atom treats otherwise than `_OTHER`, going by ASCII for `\\d` and the like."""
+        """The symbols that the atom names: `a` and `b`, both for `[ab]` and for `[^ab]`.
+
+        They are those that it matches if it does not match `_OTHER`, and otherwise those that it does not.
+        `\\d` and the like are taken in their ASCII meaning. Raises if the blank is among them.
+        """
         # Only an escape can name a character beyond those in the atom itself.
         last = _OTHER if re.search(r"\\[xuUN0-7]", atom) else max(atom + "\x7f")
         # This is every character up to the last, made far faster than by joining them.
@@ -240,7 +259,11 @@ def _compiled(pattern: str, flags: int = 0) -> re.Pattern[str]:
 
 
 def _with_wildcard(rule: Rule, named: frozenset[str]) -> Rule:
-    """The rule, with a wildcard in place of any `_OTHER` that it reads."""
+    """The rule, with a wildcard in place of any `_OTHER` that it reads.
+
+    The wildcard lists what it does not match: the blank, and those `named` symbols that the rule does not
+    read. Its `origins`, the transitions that traces show, are no longer tied to the symbol `_OTHER` either.
+    """
     if _OTHER not in (read := rule.reads[0].symbols):
         return rule
     origins = tuple(each._replace(symbol="") if each.symbol == _OTHER else each for each in rule.origins)

@@ -15,9 +15,10 @@ if TYPE_CHECKING:
 
 
 class Source(NamedTuple):
-    """Bytes, what messages call them, and the stem for files made from them, if they have a name.
+    """The bytes that a name stands for. `label` is what messages call them.
 
-    A model's folder has no bytes, and its label is its path.
+    `stem` begins the names of files that are made from them, and is None if they came from no file. A model's
+    folder has no bytes, and its label is its path.
     """
 
     data: bytes
@@ -100,6 +101,7 @@ def parse_machine(
         raise TmnnError(f"cannot accept by {quoted(str(accept_by))}", f"use {one_of(ACCEPT_BY)}")
     if accept_by and format != "jflap":
         raise TmnnError(f"{path} says itself how it accepts", "--accept-by is for JFLAP's pushdown automata")
+    # Each format's module has a function `read_NAME`, and is imported only now that it is needed.
     read = resolve_name(f"{FORMATS[format].module}:read_{format}")
     machine: AnyMachine = read(text, path, accept_by) if accept_by else read(text, path)
     return machine

@@ -4,6 +4,11 @@
 tape that says which rule to take. `disjoint_cases` cuts overlapping rules apart: in a machine the first
 rule that matches applies, but neurons fire all at once, so none of them can be first. `with_short_pushes` is
 for the readers: it splits a rule that pushes many symbols into rules that a `Pda` allows.
+
+A *case* is one symbol under each head, or on each stack, and a *box* is a set of symbols for each (see
+`cases.py`). An `Effect` is an optional pop and then some pushes, each of a symbol or of `Top(stack)`, that
+stack's top before the step. One of the *author's steps* may take a chain of rules through added *inner*
+states, and a `Lowering` lists those states (see `model/lowering.py`).
 """
 
 from collections.abc import Iterator, Sequence
@@ -84,10 +89,11 @@ def with_short_pushes(rules: Sequence[PdaRule]) -> tuple[list[PdaRule], dict[str
 
 
 def counted_as(machine: A, lowering: Lowering) -> A:
-    """The machine to check a model against, if only one of the two tells which steps are the author's.
+    """The machine, adjusted to count steps as a net with this `lowering` does, for comparing the two.
 
-    A net that was stored without a `lowering` counts every rule, and has one accept state for all final ones.
-    A machine that was converted or decompiled has lost the list of its inner states, and takes the net's.
+    They differ if only one of the two lists its inner states. A net that was stored without the list counts
+    every rule as a step, and has a single accept state where the machine added one for each final state. A
+    machine that was converted or decompiled has lost the list, and takes the net's if that fits its rules.
     """
     if machine.lowering and not lowering:
         # The accept states that the lowering added are merged into the first of them.
@@ -101,6 +107,7 @@ def counted_as(machine: A, lowering: Lowering) -> A:
         loops = [rule for rule in machine.rules if rule.state == rule.next and rule.state in lowering.inner]
         # A loop on an inner state ends if each turn pops a non-blank symbol off the input, stack 1.
         consume = all(r.stack_effects[1] == POP and machine.blank not in r.stack_reads[1] for r in loops)
+        # `Lowering.of` finds the most rules that a step takes, and raises if the inner states form a cycle.
         with suppress(CycleError):
             edges = ((rule.state, rule.next) for rule in machine.rules)
             if consume and Lowering.of(edges, lowering.inner, {}).longest <= lowering.longest:
@@ -129,6 +136,7 @@ def to_guessing(machine: S) -> S:
         for rule, guess in zip(rivals, symbols, strict=False):
             rules.append(_with_guess(rule, Read.of(guess), moves_on=True))
         # With no rule here the machine would stop, and in an accept state that would be an acceptance.
+        # So any guess that picks none of the rivals leads to `stuck`, which does not accept.
         no_guess = Read(frozenset(symbols[: len(rivals)]), wildcard=True)
         rules.append(_with_guess(_only_changing_state(rivals[0], stuck), no_guess, moves_on=False))
         limits.RULES.enforce(len(rules))
@@ -149,14 +157,21 @@ def to_guessing(machine: S) -> S:
 
 
 def _choices(machine: Automaton[Any], state: str) -> Iterator[list[Any]]:
-    """For each region of a state's cases, the rules that apply, in order and narrowed to it."""
+    """For each region of a state's cases, the rules that apply there, in order, cut to that region.
+
+    A region is a box in all of which the same rules apply. `ANY_OTHER` stands for the symbols that no rule
+    names, so that a wildcard is still one afterwards.
+    """
     rules, alphabet = machine.rules_by_state[state], frozenset([*machine.alphabet, ANY_OTHER])
     for box, positions in regions([box_of(rule.reads, alphabet) for rule in rules]):
         yield [replace(rules[position], reads=reads_of(box, alphabet)) for position in positions]
 
 
 def _with_guess(rule: AnyRule, read: Read, *, moves_on: bool) -> AnyRule:
-    """The rule with a read of the tape of guesses, on which it either moves on or stays."""
+    """The rule with one more tape, that of the guesses, where it reads `read` and either moves on or stays.
+
+    For a PDA that tape is two stacks: the left one is unused, and the guesses are popped off the right one.
+    """
     if isinstance(rule, PdaRule):
         effects = (*rule.effects, KEEP, POP if moves_on else KEEP)
         return replace(rule, reads=(*rule.reads, ANY, read), effects=effects)
@@ -175,10 +190,10 @@ def _only_changing_state(rule: AnyRule, following: str) -> AnyRule:
 
 @dataclass(frozen=True, eq=False)
 class RuleCase:
-    """A part of a rule. It `reads` some of what the `whole` rule reads and no earlier rule takes.
+    """A part of a rule: `reads` is a box of the rule's cases that no earlier rule takes.
 
-    A construction that makes use of a known symbol asks `whole`, so that a rule's parts all act alike.
-    `number` is the rule's place in the machine.
+    `whole` is the box of the entire rule. A construction that makes use of a known symbol looks there, so
+    that a rule's parts all act alike. `number` is the rule's place in the machine.
     """
 
     state: str
@@ -206,7 +221,7 @@ def disjoint_cases(pda: Pda) -> dict[str, list[RuleCase]]:
 
 
 def can_stop(cases: list[RuleCase], pda: Pda) -> bool:
-    """Whether some reading is covered by none of a state's cases."""
+    """Whether a state with these disjoint cases can stop, since some tops match none of them."""
     readings: int = len(pda.alphabet) ** len(pda.stacks)
     return sum(prod(map(len, case.reads)) for case in cases) < readings
 

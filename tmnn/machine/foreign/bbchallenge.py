@@ -51,6 +51,7 @@ def read_bbchallenge(text: str, path: str) -> Machine:
                 hint = f"the symbols are 0 to {symbols[-1]}"
                 raise line.error(tokens(entry)[0], f"no entry reads the symbol {write}", hint)
             rules.append(one_tape_rule(state, Read.of(symbol), write, MOVES[move], target, line.span(entry)))
+    # A remark is shown to a user whose run stops in that state.
     remarks = dict.fromkeys(ascii_uppercase[: len(rows)], _STOPPED_AT_NO_RULE)
     others = frozenset(symbols[1:])
     machine = Machine(rules=tuple(rules), start="A", blank="0", extra_symbols=others, remarks=remarks)
@@ -58,12 +59,17 @@ def read_bbchallenge(text: str, path: str) -> Machine:
 
 
 def write_bbchallenge(machine: Machine) -> Conversion:
-    """The machine as one line, with a row for each state up to the last that has a rule."""
+    """The machine as one line, with a row for each state up to the last that has a rule.
+
+    The `Converter` refuses what the notation cannot express, and collects notes on what is lost.
+    """
     converter = Converter(machine, "bbchallenge", "0", can_stay=False)
     converter.require_symbols(digits.__contains__, "its symbols are the digits, and 0 is the blank")
     if machine.accept is not None or machine.reject:
         converter.note("the notation only halts, so the verdicts are lost")
+    # `_letters` fixes every name, so the test of a name, `bool`, is never needed.
     letters = converter.state_names(bool, _letters(converter))
+    # `cases` gives each rule once for each symbol that it reads, with the symbol that it then writes.
     entries = {
         (letters[state], read): f"{write}{rule.moves[0]}{letters[rule.next]}"
         for state in machine.states

@@ -3,6 +3,10 @@
 Every reader ends in `finish_foreign`. Every writer works through a `Converter`, because a written file must
 take the same steps as its machine: what would break that is refused, and what only changes a spelling, or
 loses something besides the steps, goes into a note.
+
+A *case* is one symbol for each tape, and a *box* is a set of symbols for each (see `cases.py`). In such a
+set, `ANY_OTHER` stands for all the symbols that the machine does not name, which only a wildcard reads. A
+state's *verdict* is what it means to stop there: "accept", "reject", or just "halt".
 """
 
 import re
@@ -22,7 +26,7 @@ _VERDICT_NAME = re.compile(r"(?:halt[-_])?(accept|reject)")
 
 
 def named_verdict(state: str) -> str | None:
-    """ "accept" or "reject" for a state named like `accept` or `halt-reject`, and otherwise None.
+    """The verdict "accept" or "reject" of a state named like `accept` or `halt-reject`, and otherwise None.
 
     That is the custom in formats that have no way to say which states accept.
     """
@@ -55,10 +59,11 @@ def finish_foreign(
     default_input: str = "",
     symbols: Iterable[str] = (),
 ) -> Machine:
-    """Check a machine that was read, as `finish_reading` does, and let it take any symbol in an input.
+    """The machine that a reader built, with its warnings, and open to any symbol in an input.
 
-    `declared` has the place of each state that the file declares. `symbols` are those that it names, perhaps
-    in rules that the reader dropped as unable to fire.
+    `faults` are the errors and warnings that the reader found, and `checks` look for more. Raises if any is
+    an error. `declared` has the place of each state that the file declares. `symbols` are those that it
+    names, perhaps in rules that the reader dropped as unable to fire.
     """
     machine = machine.with_symbols([*symbols, *default_input])
     machine = replace(machine, default_input=default_input, open_alphabet=True)
@@ -108,7 +113,11 @@ class Converter:
     def __init__(
         self, machine: Machine, format: str, blank: str, *, tapes: int = 1, can_stay: bool = True
     ) -> None:
-        """`blank` is the format's own. Raises if the machine needs what the format lacks."""
+        """Raise if the machine needs what the format lacks.
+
+        `format` is the format's name, and `blank` its blank. `tapes` is the most tapes that it allows, and
+        `can_stay` says whether it has a move that leaves the head in place.
+        """
         self.machine, self._format, self._blank = machine, format, blank
         self.alphabet = frozenset([*machine.alphabet, ANY_OTHER])
         # The notes are the keys of a dict, which keeps them in order and without repeats.
@@ -174,8 +183,9 @@ class Converter:
     def pieces(self, state: str, wildcard: Wildcard | None = None) -> Iterator[tuple[Rule, list[list[str]]]]:
         """A state's rules, each with a list for every tape of what it reads there, as the format writes that.
 
-        A rule may need several such pieces. In a deterministic machine they do not overlap, so their order in
-        the file does not matter.
+        For example, a rule on two tapes may come with `[["a", "b"], ["_"]]`. In a deterministic machine, each
+        rule is cut down to the cases that earlier ones leave, which may take several such pieces. They then
+        do not overlap, so their order in the file does not matter.
         """
         rules = self.machine.rules_by_state[state]
         whole = [box_of(rule.reads, self.alphabet) for rule in rules]
@@ -185,7 +195,8 @@ class Converter:
         for rule, pieces in zip(rules, boxes, strict=True):
             for box in pieces:
                 if all(columns := [self._reads(symbols, wildcard) for symbols in box]):
-                    # A read such as JFLAP's `!x` names x, and no format has `!` both as a sign and a symbol.
+                    # Every character of the reads counts as written, so JFLAP's `!x` names x. The `!` does no
+                    # harm, since no format has it both as a sign and a symbol.
                     self.written_symbols.update(*map("".join, columns), rule.written())
                     yield rule, columns
 
@@ -210,7 +221,10 @@ class Converter:
                 yield rule, reads, [self.spell(write) if write else read for read, write in pairs]
 
     def state_names(self, fits: Callable[[str], object], fixed: Mapping[str, str] = {}) -> dict[str, str]:
-        """A name for each state: the `fixed` one, its own if that fits, or else a new one."""
+        """A name for each state: the one in `fixed`, its own if the format allows it, or else a new one.
+
+        `fits` tells whether the format allows a name. Any change gets a note.
+        """
 
         def free(name: str) -> bool:
             plain = 0 < len(name) <= _LONGEST_NAME and name.isprintable()
@@ -233,12 +247,13 @@ class Converter:
     def verdict_names(self, stops: Callable[[str], bool] | None = None) -> dict[str, str]:
         """New names for the accept and reject states, in a format that tells them by name.
 
-        States with no rules may share a name. If the simulator halts at certain names, `stops` says which: a
-        state then gets such a name exactly if it has no rules.
+        States with no rules may share a name. Some simulators halt at certain names, and `stops` then tells
+        whether a name is one of those. A state gets such a name exactly if it has no rules.
         """
         machine, rules_of = self.machine, self.machine.rules_by_state
 
         def suits(name: str, state: str) -> bool:
+            """Whether the name shows the state's verdict, and is a halting one just if it has no rules."""
             right_kind = stops is None or stops(name) != bool(rules_of[state])
             return right_kind and named_verdict(name) == machine.verdict(state)
 

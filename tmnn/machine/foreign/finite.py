@@ -3,6 +3,11 @@
 The machine's states are sets of the automaton's, so that it needs no guesses. That is the subset
 construction. The sets can be exponentially many, and if they prove to be, the machine is left
 nondeterministic. For an automaton that nobody drew, `minimal` first merges the sets that accept alike.
+
+The automaton comes as a `OneWay` (see `one_way.py`), whose transitions read strings; "" makes an empty
+transition. A state that is added here is *inner*: passing through it is no step of the author's. `Names`
+gives out unused names, and records which states are inner and what traces show in their place. A rule's
+`origins` are the author's transitions that it stands for.
 """
 
 from collections import defaultdict
@@ -34,7 +39,8 @@ def finite_machine(automaton: OneWay) -> Machine:
     """A Turing machine that accepts the words of a finite automaton."""
     names = Names(automaton.states)
     transitions = _letter_by_letter(automaton, names)
-    # Each move is a state, the transitions that it takes on one letter or on none, and where they lead.
+    # `states` maps each state of the machine to the automaton's states in it. A move is a triple: a state,
+    # the transitions that it takes on one letter or on none, and the state to which they lead.
     if subsets := _subsets(automaton, transitions, _SPARE_SETS):
         sets, arrows = subsets
         states = {_name(members, names): members for members in sets}
@@ -43,7 +49,8 @@ def finite_machine(automaton: OneWay) -> Machine:
     else:
         states = {state: (state,) for state in [automaton.start, *automaton.states]}
         moves = [(each.state, [each], each.next) for each in transitions]
-    # Each final state has an accept state of its own, so that a net's halt tells which one it was.
+    # On the blank after the input, a final state goes to an inner accept state. Each has one of its own, so
+    # that the state in which a compiled net halts tells which final state it was.
     accept = {name: names.within(name, "accept") for name in states if automaton.final & {*states[name]}}
     for state, following in accept.items():
         at_the_end = OneWayTransition(state, BLANK, "", "", following, automaton.states.get(state))
@@ -64,7 +71,11 @@ def finite_machine(automaton: OneWay) -> Machine:
 
 
 def _rule(state: str, transitions: Transitions, following: str) -> Rule:
-    """The rule for these transitions. It moves right if they read letters, and otherwise stays."""
+    """One rule for these transitions, which all lead from `state` to `following`.
+
+    If they read letters, it moves right. If they are empty, it matches any symbol and stays. It also stays on
+    the blank that ends the input.
+    """
     first, letters = transitions[0], {each.read for each in transitions if each.read}
     return Rule(
         state=state,
@@ -94,6 +105,7 @@ def _letter_by_letter(automaton: OneWay, names: Names) -> Transitions:
                 letters.append(replace(transition, state=state, read=letter, next=within[state, letter]))
                 limits.RULES.enforce(len(within), str(transition.span))
             state = within[state, letter]
+        # Only the last link stands for the author's transition, since the earlier ones may be shared.
         origins = automaton.origins(transition, last := transition.read[-1:])
         letters.append(replace(transition, state=state, read=last, origins=origins))
     return letters
@@ -102,10 +114,13 @@ def _letter_by_letter(automaton: OneWay, names: Names) -> Transitions:
 def _subsets(
     automaton: OneWay, transitions: Sequence[OneWayTransition], spare_sets: int
 ) -> tuple[list[States], dict[Arrow, Transitions]] | None:
-    """The sets of states that words lead to, the start's first, or None if they are too many.
+    """The subset construction: the sets of states that words lead to, the start's first, and the arrows.
 
-    It also gives the arrows between the sets, which are known by their places in the list. Each arrow has
-    the transitions that it stands for. No transition may read more than one letter.
+    An arrow is (source, letter, target), where a set is known by its place in the list, and it maps to the
+    transitions that it stands for. No transition may read more than one letter.
+
+    Gives None if the work is too much, or the sets exceed `_SETS_FOR_A_STATE` for each state plus
+    `spare_sets`.
     """
     reading = grouped((each for each in transitions if each.read), attrgetter("state"))
     empty = grouped((each for each in transitions if not each.read), attrgetter("state"))
@@ -135,8 +150,9 @@ def _subsets(
 def _name(states: States, names: Names) -> str:
     """The name of a set, such as `{q0,q1}`. A set of one state keeps that state's name.
 
-    A set shows the author's states in it. If it has none, every path is in the middle of a string, so the set
-    is an inner state, and shows the states in which those strings began.
+    This also records in `names` what traces show for the set: the author's states in it. If it has none,
+    every path is in the middle of a string, so the set is an inner state, and shows the states in which those
+    strings began.
     """
     if len(states) == 1:
         return states[0]
@@ -164,11 +180,14 @@ def minimal(automaton: OneWay) -> OneWay | None:
     is_final, entering = [bool(automaton.final & {*each}) for each in sets], grouped(arrows, itemgetter(2))
     # Searching backwards finds the sets that can lead to acceptance. Arrows to the others are dropped.
     live = breadth_first(compress(count(), is_final), lambda state: map(itemgetter(0), entering[state]))
+    # Sorting by letter makes the numbering of the states independent of the order of the transitions.
     kept = sorted((arrow for state in live for arrow in entering[state]), key=itemgetter(1))
     leader, leaving = leaders(kept, is_final), grouped(kept, itemgetter(0))
+    # Each set is merged into its `leader`, the first that accepts the same words. Set 0 is the start.
     reached = breadth_first([0], lambda state: (leader[target] for _, _, target in leaving[state]))
     names = {state: f"q{number}" for number, state in enumerate(reached)}
     transitions = [
+        # The first transition that an arrow stands for supplies the letter, and its place in the file.
         replace(arrows[arrow][0], state=name, next=names[leader[arrow[2]]])
         for state, name in names.items()
         for arrow in leaving[state]
@@ -180,6 +199,9 @@ def minimal(automaton: OneWay) -> OneWay | None:
 def leaders(arrows: Iterable[Arrow], answers: Sequence[Hashable]) -> dict[int, int]:
     """For each state of a deterministic automaton, the first one that gives the same answer after every word.
 
+    States are numbers. `answers[state]` is what a state says, such as whether it accepts, and an arrow is
+    (source, letter, target).
+
     This is Hopcroft's algorithm. The states begin in a block for each answer. A block is split wherever some
     letter leads only a part of it into another block, the splitter.
     """
@@ -188,6 +210,7 @@ def leaders(arrows: Iterable[Arrow], answers: Sequence[Hashable]) -> dict[int, i
     block_of = {state: number for number, block in enumerate(blocks) for state in block}
     # A block that is split keeps its larger part. The smaller is appended, and so gets a turn of its own.
     for splitter in blocks:
+        # `alike` has the arrows into the splitter on one letter, and `part` their sources in one block.
         for alike in grouped(chain(*map(entering.__getitem__, splitter)), itemgetter(1)).values():
             for number, part in grouped((source for source, _, _ in alike), block_of.__getitem__).items():
                 block = blocks[number]

@@ -2,6 +2,11 @@
 
 `jflap_document.py` parses the XML and finds the states. Here a Turing machine's transitions become rules, and
 `jflap_blocks.py` then removes its building blocks and variables. Other automata go to `jflap_automata.py`.
+
+A *building block* is a state that holds a whole machine of its own. A *variable* remembers a symbol that was
+read, for a later write. The parsed `JflapFile` collects what is wrong: its `fault` records an error and reads
+on, `refuse` raises at once, and `warn` records a warning. A `Read` is a set of symbols, or as a wildcard
+every symbol but those.
 """
 
 import re
@@ -110,6 +115,7 @@ class _TuringReader:
         file, place = self._file, str(self._file.span(parent))
         limits.NESTING.enforce(level, place)
         graph = file.graph(parent)
+        # A block's contents lie in the element that its `<tag>` names. Of equal tags, the first counts.
         siblings = {child.tag: child for child in reversed(parent)}
         for node in graph.nodes.values():
             # A block's own final states are ignored, and a final block accepts before it runs.
@@ -125,7 +131,11 @@ class _TuringReader:
         return graph
 
     def _block(self, state: Element, siblings: dict[str, Element], level: int) -> Graph | None:
-        """The graph in the element that the state's `<tag>` names, or None if that holds no states."""
+        """The graph inside a state that is a building block, or None for an ordinary state.
+
+        The state's `<tag>` names the element that holds the graph. That is sought among the state's
+        `siblings`, by tag, and then in the whole file. `level` is how deep the state itself lies.
+        """
         tag = field_of(state, "tag")
         inside = siblings.get(tag, self._by_tag.get(tag))
         if inside is None or (inside.find("state") is None and inside.find("block") is None):
@@ -144,6 +154,8 @@ class _TuringReader:
             self._never_fires(rules[0], f"JFLAP stops on entering the final state {quoted(node.name)}")
         elif self._takes_first_match:
             # Two rules that name exactly the same symbols are a choice that the author drew, so both apply.
+            # Otherwise a later rule i gives way to an earlier rule j, and `left` has the pieces that remain
+            # of each.
             left = narrowed(rules, lambda i, j: rules[i].has_wildcard or rules[i].reads != rules[j].reads)
             for rule, pieces in zip(rules, left, strict=True):
                 if not pieces:
@@ -187,6 +199,7 @@ class _TuringReader:
         text = text_of(element)
         storing = _STORING.fullmatch(text)
         if storing and self._tapes == 1:
+            # `[::2]` skips the commas of `a,b`.
             return Read.of(self._symbol(element, symbol) for symbol in storing["symbols"][::2])
         if self._file.is_version_8 or element is None:
             return Read.of([self._symbol(element, text)])
@@ -284,7 +297,10 @@ def write_jflap(machine: Machine) -> Conversion:
 
 
 def _state_elements(converter: Converter, ids: dict[str, str]) -> Iterator[Element]:
-    """A `<state>` for each state, with its name, its position, and whether it is initial or final."""
+    """A `<state>` for each state, with its name, its position, and whether it is initial or final.
+
+    `ids` maps each state to its id in the file. A name is kept only if reading it back would keep its spaces.
+    """
     machine = converter.machine
     names, points = converter.state_names(lambda name: name == " ".join(name.split())), _positions(machine)
     for state, id_ in ids.items():
@@ -299,10 +315,13 @@ def _state_elements(converter: Converter, ids: dict[str, str]) -> Iterator[Eleme
 
 
 def _transition_elements(converter: Converter, state: str, ids: dict[str, str]) -> Iterator[Element]:
-    """A `<transition>` for each combination of symbols that the state's rules read."""
+    """A `<transition>` for each combination of symbols that the state's rules read.
+
+    `ids` maps each state to its id in the file. The blank is written as an empty element.
+    """
 
     def wildcard(but: frozenset[str]) -> str | None:
-        """`~`, or `!x`, which JFLAP understands only on a single tape."""
+        """The read for all `but` these symbols, or None: `~` for all, or on one tape `!x` for all but x."""
         if len(but) == converter.machine.tapes == 1:
             return f"!{converter.spell(*but)}"
         return None if but else "~"

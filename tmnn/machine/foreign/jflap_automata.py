@@ -2,6 +2,9 @@
 
 Each becomes a `OneWay`, whose transitions read, pop and push strings, and `one_way.py` or `finite.py` turns
 that into plain rules. The output of a Mealy or Moore machine counts as a push.
+
+The parsed `JflapFile` collects what is wrong: its `fault` records an error and reads on, and `warn` records a
+warning. Its `section` finds a part that only version 8 has, and is an empty element for earlier versions.
 """
 
 import re
@@ -51,7 +54,11 @@ class AutomatonReader:
         self._outputs = dict(self._listed_outputs())
 
     def machine(self, accept_by: str | None) -> AnyMachine:
-        """The automaton as plain rules. Only a pushdown automaton can have an `accept_by`."""
+        """The automaton as plain rules.
+
+        `accept_by` is "final-state", "empty-stack" or None, and only a pushdown automaton can have one. With
+        None, it accepts by empty stack just if it has no final state.
+        """
         file, nodes = self._file, self._nodes.values()
         # The transitions are the keys of a dict, which keeps them in order and without repeats.
         transitions: dict[OneWayTransition, None] = {}
@@ -85,9 +92,9 @@ class AutomatonReader:
         return replace(machine, positions=self._graph.positions, notes=notes, warnings=warnings)
 
     def _listed_outputs(self) -> Iterator[tuple[tuple[str, str], str]]:
-        """The outputs that stand apart from the transitions, each under a state's id and a read.
+        """The outputs that the file lists apart from the transitions, as pairs ((state's id, read), output).
 
-        A Moore machine's go under the read "". Only version 8 lists a Mealy machine's in this way.
+        A Moore machine's have the read "". Only version 8 lists a Mealy machine's in this way.
         """
         if self._kind == "moore":
             for id_, node in self._nodes.items():
@@ -103,7 +110,7 @@ class AutomatonReader:
         return self._outputs.get((self._graph.initial, ""), "")[::-1] if self._kind == "moore" else ""
 
     def _transitions_of(self, element: Element, source: str, target: str) -> Iterator[OneWayTransition]:
-        """A transition for each string that this arrow reads.
+        """A transition for each string that this arrow reads. `source` and `target` are states' ids.
 
         An output counts as a push. It is reversed, because a push lists its top, the last symbol, first.
         """
@@ -168,7 +175,10 @@ class AutomatonReader:
         self._file.fault(element, f"{quoted(BLANK)} cannot be a symbol here", "it marks the end of the input")
 
     def _with_outputs_shown(self, machine: Pda) -> Pda:
-        """A Moore machine's diagram has its outputs in its states. A Mealy machine's needs no change."""
+        """The machine, with a Moore machine's states labelled `state / output` in its diagram.
+
+        Diagrams are drawn from `machine.original`. A Mealy machine has its outputs on its arrows already.
+        """
         if self._kind != "moore" or not (original := machine.original):
             return machine
         shown = {n.name: f"{n.name} / {self._outputs[id_, ''] or 'λ'}" for id_, n in self._nodes.items()}

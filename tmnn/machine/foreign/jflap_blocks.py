@@ -8,6 +8,9 @@ The read `a,b}v` matches `a` or `b`, and stores it in `v`. From then on, a write
 A variable holds one of a few symbols, so a state can remember it: state `q` becomes `q[v=a]` and `q[v=b]`.
 A state remembers only the variables that may yet be written, which keeps the copies few and leaves most
 states their names. Each copy is shown as the state that was drawn, and its rules as the transitions.
+
+A *case* is one symbol for each tape, and a *box* is a set of symbols for each (see `cases.py`). To *narrow* a
+rule is to take out of it the cases that other rules match.
 """
 
 from collections import defaultdict
@@ -45,6 +48,7 @@ def narrowed(rules: Sequence[Rule], yields_to: Callable[[int, int], bool]) -> It
 
     `yields_to(later, earlier)` is asked about the positions of two rules that overlap. If not, both apply.
     """
+    # `ANY_OTHER` stands for the symbols that no rule names, so that a wildcard is still one afterwards.
     alphabet = frozenset([ANY_OTHER]).union(*(read.symbols for rule in rules for read in rule.reads))
     limits.SYMBOLS.enforce(len(alphabet) - 1)
     boxes = [box_of(rule.reads, alphabet) for rule in rules]
@@ -59,7 +63,7 @@ def _with_outer(own: list[Rule], outer: list[Rule]) -> list[Rule]:
 
 
 def flattened(whole: Graph, tapes: int, blank: str) -> tuple[Machine, Places]:
-    """A state for each innermost node of a graph, with its own rules and those of its blocks.
+    """The machine with a state for each innermost node, and the place where the file declares each state.
 
     The machine is marked as nondeterministic, since any rules that still overlap are a choice.
     """
@@ -101,7 +105,8 @@ def without_variables(flat: Machine, places: Places) -> tuple[Machine, Places]:
     """A machine that takes the same steps, with a copy of each state for every setting that can reach it.
 
     A setting gives variables their symbols. A rule that stores leads to the copy that remembers the symbol,
-    and a copy writes what it remembers in place of the variable.
+    and a copy writes what it remembers in place of the variable. `places` says where the file declares each
+    state, and the same is returned for the copies.
     """
     if not (variables := {rule.variable for rule in flat.rules if isinstance(rule, StoringRule)}):
         return flat, places
@@ -110,6 +115,7 @@ def without_variables(flat: Machine, places: Places) -> tuple[Machine, Places]:
     # copies that await their rules, each with the symbol that it remembers for each variable.
     names: dict[tuple[str, str], str] = {}
     pending: list[tuple[str, dict[str, str]]] = []
+    # `shown` maps each copy to the state that was drawn, and `reached` has the states that have a copy.
     rules, declared, shown, reached = [], dict(places), {}, set()
 
     def copy_of(state: str, memory: dict[str, str]) -> str:
@@ -136,6 +142,7 @@ def without_variables(flat: Machine, places: Places) -> tuple[Machine, Places]:
                 rules.append(replace(plain, span=rule.span, origins=(_as_drawn(rule),)))
             _RULES.enforce(len(rules))
         pending.clear()
+    # This makes traces and results show the drawn state in place of its copy.
     copies = Lowering(names={name: state for name, state in shown.items() if name != state})
     final = frozenset(name for name, state in shown.items() if flat.verdict(state) == "accept")
     machine = replace(flat, rules=tuple(rules), accept=final, lowering=copies)
@@ -152,7 +159,10 @@ def _as_drawn(rule: Rule) -> Origin:
 
 
 def _cases(rules: list[Rule]) -> Iterator[tuple[Rule, Read, dict[str, str]]]:
-    """One state's rules, each with a read and what it stores. A storing rule has a case for each symbol."""
+    """One state's rules as triples (rule, read, stored), where `stored` is `{variable: symbol}` or `{}`.
+
+    A storing rule comes once for each symbol that it reads, since each leads to a different setting.
+    """
     for rule in rules:
         if isinstance(rule, StoringRule):
             for symbol in sorted(rule.reads[0].symbols):
@@ -171,7 +181,7 @@ def _needed_variables(rules: Sequence[Rule], variables: set[str]) -> set[tuple[s
         arriving[rule.next].append(rule)
 
     def passing_on(variable: str, some: Sequence[Rule]) -> list[tuple[str, str]]:
-        """If the variable is needed after these rules, so it is in their states, unless a rule stores it."""
+        """For rules that need the variable, the pair (state, variable) of each that does not store it."""
         return [(rule.state, variable) for rule in some if getattr(rule, "variable", None) != variable]
 
     writing = (passing_on(write, [rule]) for rule in rules for write in rule.written() if write in variables)

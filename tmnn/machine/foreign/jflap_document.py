@@ -3,6 +3,8 @@
 Versions 4 to 7 have one schema, and version 8 has another. `JflapFile` reads the states and the ends of the
 transitions from either. What a transition says depends on the type, and is left to `jflap.py` (Turing
 machines) and `jflap_automata.py` (the others).
+
+In a Turing machine, a state may be a *building block*, which holds a whole graph of states of its own.
 """
 
 import re
@@ -60,7 +62,11 @@ class Graph:
 
     @property
     def positions(self) -> dict[str, complex]:
-        """Where each state is drawn, by name. There are none if any is missing, or lies inside a block."""
+        """Where each state is drawn, as x + yi, by name.
+
+        This is empty if the graph has building blocks, or if any coordinate is missing or is not a finite
+        number.
+        """
         try:
             found = {
                 node.name: complex(*(float(field_of(node.element, f".//{axis}")) for axis in "xy"))

@@ -2,6 +2,9 @@
 
 A rule is a line of five fields, by `grammars/morphett.lark`. The site looks for the most specific rule, so
 the reader sorts the rules into that order.
+
+In a rule, `*` as the state or the read matches any. As the write, the move or the next state, it means no
+change. The site starts in the state `0`, and halts in any whose name starts with `halt`.
 """
 
 import re
@@ -46,6 +49,7 @@ def read_morphett(text: str, path: str) -> Machine:
     start = _start(table, faults)
     word, head = _initial_tape(text)
     machine = Machine(rules=tuple(_rules(table, start)), start=start, default_head=head, reserved=_RESERVED)
+    # States named as halts or verdicts count as declared, so that they are not reported as misspelled.
     ending = [rule for rule in machine.rules if _stops(rule.next) or named_verdict(rule.next)]
     final = {rule.next: rule.next_span for rule in ending if rule.next_span}
     machine = common.with_named_verdicts(machine, machine.states)
@@ -122,7 +126,10 @@ def _rules(table: Table, start: str) -> Iterator[Rule]:
 
 
 def _initial_tape(text: str) -> tuple[str, int]:
-    """The default input, and the cell that a `*` in it puts the head on."""
+    """The default input and the head's cell, from the last comment such as `; $INITIAL_TAPE: 10*1`.
+
+    A `*` stands before the head's cell, and a space is a blank. With no such comment, this gives ("", 0).
+    """
     comments = (line.partition(";")[2] for line in reversed(split_lines(text)))
     comment = next((comment for comment in comments if "$INITIAL_TAPE" in comment), "")
     tape = nfc(comment.partition("$INITIAL_TAPE")[2].removeprefix(":").strip())
@@ -139,9 +146,11 @@ def write_morphett(machine: Machine) -> Conversion:
     # The start state's rows come first, and each row begins with the name of its state.
     if not rows or rows[0][0] != "0":
         converter.refuse("a start state that has no rules")
+    # If the machine decides but has no way to accept, a rule that cannot be reached names an accept state.
     if converter.never_accepts:
         unused = "_" + max(names.values(), key=len)
         rows.append((unused, "_", "_", "*", "halt-accept"))  # so that stopping elsewhere is rejecting
+    # A `$` is replaced so that the name cannot be taken for `$INITIAL_TAPE`.
     title = [f"; {printable(machine.name).replace('$', 'S')}"] if machine.name else []
     word = "".join(map(converter.spell, machine.default_input))
     if head := machine.default_head:
@@ -158,6 +167,7 @@ def _names(converter: Converter) -> dict[str, str]:
     machine = converter.machine
     if converter.needs_verdict_name(machine.start):
         converter.refuse(f"a start state that {machine.verdict(machine.start)}s", hint="it must be named `0`")
+    # The accept and reject states get names such as `halt-accept` first, since the name tells the verdict.
     fixed = converter.verdict_names(_stops)
     for state, rules in machine.rules_by_state.items():
         if not rules and state not in fixed:
@@ -179,7 +189,9 @@ def _rows(converter: Converter, state: str, names: Mapping[str, str]) -> Iterato
     state that has a rule for every symbol.
     """
     reads = [rule.reads[0] for rule in converter.machine.rules_by_state[state]]
+    # This alphabet also has an entry for all unnamed symbols, so only a state with a wildcard can be total.
     is_total = converter.alphabet <= frozenset().union(*(read.within(converter.alphabet) for read in reads))
+    # The function says how to write a wildcard. Where it gives None, `cases` lists the symbols one by one.
     for rule, (read,), (write,) in converter.cases(state, lambda _: "*" if is_total else None):
         move = rule.moves[0].lower().replace("s", "*")
         yield names[state], read, write if rule.writes[0] else "*", move, names[rule.next]

@@ -71,7 +71,10 @@ class OneWay:
     inner: Mapping[str, str] = field(default_factory=dict)
 
     def machine_fields(self, rules: Sequence[BaseRule], names: "Names") -> dict[str, Any]:
-        """What every machine has that is made of such an automaton. Its `rules` use the states of `names`."""
+        """The constructor arguments that all machines made from a `OneWay` share.
+
+        `names` is the one that named the added states in `rules`, and so knows which of them are inner.
+        """
         return {
             "rules": tuple(rules),
             "lowering": Lowering.of(((rule.state, rule.next) for rule in rules), names.inner, names.shown),
@@ -83,7 +86,7 @@ class OneWay:
 
     @property
     def finite_kind(self) -> Kind:
-        """ "nfa" with its reason if a transition is empty or a state has a choice, and otherwise "dfa".
+        """The kind "nfa", with a reason, if a transition is empty or a state has a choice, or else "dfa".
 
         A state has a choice if one of its reads is a prefix of another. In sorted order, a string that begins
         another also begins the one that comes next, so only neighbours are compared.
@@ -105,7 +108,10 @@ class OneWay:
         return Original(form, states, tuple(written.values()), self.final, key)
 
     def origins(self, transition: OneWayTransition, symbol: str = "") -> tuple[Origin, ...]:
-        """The author's arrow that a transition stands for, as a tuple of one, or of none."""
+        """The author's arrow that a transition stands for, as a tuple of one, or () if the reader added it.
+
+        Traces show it. With a `symbol`, they do so only when the input shows that symbol.
+        """
         state, label, following = transition.state, transition.label, transition.next
         # What leads to an inner state is a grammar's production, whose author wrote no states.
         text = label if following in self.inner else f"{state} → {following}: {label}"
@@ -154,7 +160,7 @@ def grouped(items: Iterable[T], key: Callable[[T], Hashable]) -> defaultdict[Any
 def deterministic_if_possible(machine: A) -> A:
     """The machine as a deterministic one, if its rules overlap in no state that it can reach.
 
-    The later of two overlapping rules is then dropped.
+    Where rules overlap in a state that it cannot reach, the later ones are dropped.
     """
     reached, hidden = reachable(machine), set()
     for rule in _overlapping(machine):
@@ -166,7 +172,7 @@ def deterministic_if_possible(machine: A) -> A:
 
 
 def _overlapping(machine: Automaton[Any]) -> Iterator[Any]:
-    """The rules that share a case with an earlier one."""
+    """The rules that match some symbols which an earlier rule of the same state matches too."""
     alphabet = frozenset([*machine.alphabet, ANY_OTHER])
     for rules in machine.rules_by_state.values():
         overlaps = earlier_overlaps([box_of(rule.reads, alphabet) for rule in rules])
@@ -185,7 +191,8 @@ def pushdown_machine(automaton: OneWay, *, by_empty_stack: bool = False) -> Pda:
         state = quoted(machine.lowering.shown(rule.state) or rule.state)
         return replace(machine, kind=Kind("pda", f"the state {state} has a choice of transitions"))
     machine = replace(machine, kind=Kind("dpda", "it has a stack"))
-    # Only a search can tell that a cycle leads nowhere.
+    # On a cycle of empty transitions, a plain run would never end. So such a machine stays marked as
+    # nondeterministic, and is run by a search, which can tell that the cycle leads nowhere.
     return machine if _has_empty_cycle(automaton) else deterministic_if_possible(machine)
 
 
@@ -226,6 +233,7 @@ class _Translation:
             self._add(OneWayTransition(start, "", "", automaton.bottom, automaton.start))
         leaving = grouped(automaton.transitions, attrgetter("state"))
         for state, span in automaton.states.items():
+            # `pending` has groups of transitions still to translate. Those of a group all leave one state.
             pending = [[replace(each, origins=automaton.origins(each)) for each in leaving[state]]]
             while pending:
                 pending += self._begin(pending.pop())
@@ -233,6 +241,8 @@ class _Translation:
                 accept.append(names.within(state, "accept"))
                 # The blank marks the end of the input, and is also the top of an empty stack.
                 self._add(OneWayTransition(state, BLANK, BLANK * self._by_empty_stack, "", accept[-1], span))
+        # A PDA's rule may grow a stack by only one symbol. `between` has the states that splitting longer
+        # pushes adds, each with the state in which its chain begins.
         rules, between = with_short_pushes(self._rules)
         names.inner.update(between)
         names.shown |= {state: names.shown.get(source, source) for state, source in between.items()}
@@ -263,10 +273,16 @@ class _Translation:
         by_input = all(transition.read for transition in transitions)
         alike = grouped(transitions, lambda each: each.read[0] if by_input else each.pop[0])
         shared = replace(heads[0], pop="") if by_input else replace(heads[0], read="")
+        # If their first symbols there differ, each group is translated by itself. Otherwise they share a
+        # step.
         yield from alike.values() if len(alike) > 1 else self._step(shared, transitions)
 
     def _step(self, head: OneWayTransition, transitions: Transitions) -> Iterator[Transitions]:
-        """Add the step `head`, with which all these transitions begin, and yield the rest of them, if any."""
+        """Add the step `head`, with which all these transitions begin, and yield the rest of them, if any.
+
+        If `head` is the one whole transition, nothing remains. Otherwise it leads to a new inner state and
+        pushes nothing yet, and the transitions go on from there, less what it has read and popped.
+        """
         if [head] == transitions:
             self._add(head)
             return
@@ -295,6 +311,7 @@ class _Translation:
         reads, effects = [ANY] * len(self._stacks), [KEEP] * len(self._stacks)
         # Stack 1 is the input. A symbol that is read is popped, unless it is the blank.
         effects[1] = Effect(step.read not in ("", BLANK))
+        # A transition lists its push top first, but an effect pushes in order, so the top comes last.
         effects[self._own_stack] = Effect(step.pop not in ("", BLANK), tuple(reversed(step.push)))
         for read, top in cases:
             reads[1], reads[self._own_stack] = read, top

@@ -49,6 +49,7 @@ def read_tmsim(text: str, path: str) -> Machine:
     )
     naming_states = [headers[key] for key in ("init", "accept") if key in headers]
     declared = {_text(token): line.span(token) for line in naming_states for token in tokens(line.tree)[1:]}
+    # The two checks report rules that conflict, and rules that leave an accept state by mistake.
     return finish_foreign(machine, faults, declared, overlaps, leaving_accept)
 
 
@@ -63,7 +64,10 @@ def _values(header: Line) -> list[str]:
 
 
 def _headers(lines: Sequence[Line]) -> dict[str, Line]:
-    """The headers by name. One may be repeated with the same values. Of several names, the first counts."""
+    """The header lines by their keys, such as "init".
+
+    A header may be repeated only with the same values. `name:` is the exception, and its first line counts.
+    """
     headers: dict[str, Line] = {}
     for line in (line for line in lines if line.tree.data != "row"):
         key = _text(tokens(line.tree)[0][:-1]).casefold()
@@ -122,7 +126,10 @@ def _move(line: Line, field: Token) -> Move:
 
 
 def write_tmsim(machine: Machine) -> Conversion:
-    """The machine as the site's text. That has no wildcards, so each case gets a rule of its own."""
+    """The machine as the site's text. That has no wildcards, so each tuple of symbols gets a rule of its own.
+
+    The `Converter` refuses what the site cannot express, renames states, and collects notes on what is lost.
+    """
     converter = Converter(machine, "tmsim", "_", tapes=machine.tapes)
     hint = "there commas separate fields, and white space is dropped"
     converter.require_symbols(lambda symbol: symbol not in ",\ufeff" and not symbol.isspace(), hint)

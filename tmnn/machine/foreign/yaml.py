@@ -3,6 +3,10 @@
 `yaml_parser.py` parses the text as the site does. In writing, PyYAML spells each name and symbol, but the
 lines are put together here, because it cannot write the site's idioms: a list as a plain key, and a move with
 no value, as in `[0, 1]: {write: x, R}`.
+
+A parsed value is a `YamlNode`, whose `content` is a text, a list of nodes, or for a map a dict from each
+key's text to an `Entry`, the nodes of that key and its value. A list as a key has the text `0,1`. A *synonym*
+is a name that the file gives to an instruction.
 """
 
 import re
@@ -85,7 +89,10 @@ class _YamlReader:
         return common.finish_foreign(machine, self._faults, declared, default_input=word, symbols=written)
 
     def _entries(self, state: str) -> list[tuple[str, Entry, Read]]:
-        """A state's entries and their reads. Of two keys that list a symbol, the site's winner has it."""
+        """A triple (state, entry, symbols read) for each key under this state in the table.
+
+        If two keys list the same symbol, it goes to the one that the site would use, with a warning.
+        """
         key, node = self._table[state]
         _one_line(state, key)
         entries = _map(node, "a state maps symbols to instructions")
@@ -204,6 +211,7 @@ _Dumper.add_implicit_resolver("tag:yaml.org,2002:float", re.compile(r"[-+]?(_*[0
 def write_yaml(machine: Machine) -> Conversion:
     """The machine as the text that goes into the site's editor."""
     converter = Converter(machine, "yaml", machine.blank, can_stay=False)
+    # YAML can quote any symbol, so only the limits that all the simulators share are checked.
     converter.require_symbols(bool, "")
     fixed = converter.verdict_names()
     names = converter.state_names(common.is_plain_name, fixed)
@@ -212,6 +220,7 @@ def write_yaml(machine: Machine) -> Conversion:
         lines.append(f"input: {_write_scalar(machine.default_input, _IN_QUOTES)}")
     lines.append(f"blank: {_write_scalar(machine.blank, _IN_QUOTES)}")
     lines += [f"start state: {_write_scalar(names[machine.start])}", "table:"]
+    # Accept or reject states with no rules may share a name, which must be written only once.
     for name, state in {names[state]: state for state in machine.states}.items():
         lines += [f"  {_write_scalar(name)}:", *_write_rules(converter, state, names)]
     if converter.never_accepts:
@@ -220,7 +229,10 @@ def write_yaml(machine: Machine) -> Conversion:
 
 
 def _write_rules(converter: Converter, state: str, names: dict[str, str]) -> Iterator[str]:
-    """The indented lines of a state's rules, such as `[0, 1]: {write: x, R}`."""
+    """The indented lines of a state's rules, such as `[0, 1]: {write: x, R}`.
+
+    `names` maps each state to its name in the file. A rule with many symbols takes several lines.
+    """
     for rule, (symbols,) in converter.pieces(state):
         (write,), (move,) = rule.writes, rule.moves
         parts = [] if write is None else [f"write: {_write_scalar(write)}"]

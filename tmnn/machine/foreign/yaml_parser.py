@@ -54,7 +54,11 @@ class YamlNode(NamedTuple):
 
 
 def parse_yaml(text: str, path: str, whole_file: str = "", lines_before: int = 0) -> YamlNode:
-    """The one document in a text, which may be an indented block of a `whole_file`, where its places are."""
+    """The one YAML document in a text. An empty text gives an empty scalar.
+
+    The text may be an indented block that was cut out of `whole_file`, below its first `lines_before` lines.
+    The places of nodes and errors then refer to that file.
+    """
     lines, shown = split_lines(text), split_lines(whole_file or text)
 
     def span_at(line: int, column: int, width: int = 1) -> Span:
@@ -65,6 +69,7 @@ def parse_yaml(text: str, path: str, whole_file: str = "", lines_before: int = 0
 
     @cache  # An alias is the very node of its anchor, which is converted only once.
     def converted(node: Any) -> YamlNode:
+        """PyYAML's node as a `YamlNode`. Raises if it is too large or deep, with aliases written out."""
         start, end = node.start_mark, node.end_mark
         span = span_at(start.line, start.column, end.column - start.column if end.line == start.line else 1)
         if isinstance(node, yaml.ScalarNode):
@@ -187,6 +192,7 @@ class _LenientLoader(_Base):  # type: ignore[misc]
     def scan_to_next_token(self) -> None:
         """Also refuse a tab that indents. The site gives it no width, so the rule would leave its state."""
         super().scan_to_next_token()
+        # Indentation counts only outside all brackets, and where a key may start.
         if not self.flow_level and self.allow_simple_key:
             before = self.buffer[self.pointer - self.column : self.pointer]
             if "\t" in before and before.isspace():

@@ -1,4 +1,10 @@
-"""The headers and `test` lines of `.tm` and `.pda`, read and written."""
+"""The headers and `test` lines of `.tm` and `.pda`, read and written.
+
+A header is a line such as `accept: yes done`, and a test is one such as `test "ab" accepts`. They come from
+an `Expansion`, the parsed file (see `macros/expansion.py`), as `Statement`s: lines with their syntax trees. A
+line's `key` is its header's name without the colon. A *fault* is an error or a warning, and the file collects
+them in `faults`, so that one run reports many.
+"""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
@@ -37,7 +43,7 @@ class Headers:
         self.tests = tuple(attempt_each(example_of, file.of_kind("test"), file.faults))
 
     def build(self, kind: Callable[..., A], rules: Sequence[BaseRule], **more: Any) -> A:
-        """The machine that `kind`, its class, makes of the headers, these rules, and `more` of its fields.
+        """The machine with these headers and rules. `kind` is its class, and `more` has further fields.
 
         It is checked as a whole, and this raises with every fault if any is an error.
         """
@@ -64,7 +70,7 @@ class Headers:
         return finish_reading(automaton, faults, self._named_states, overlaps, leaving_accept)
 
     def _add(self, line: Statement) -> None:
-        """Read a header's line."""
+        """Put a header in `lines`, and its value in `values`. Raises if it is unknown, repeated or wrong."""
         key, *values = (token for token in tokens(line.tree) if token.type != "COMMA")
         if line.key not in (known := _KEYS[self._file.machine.scope.language]):
             hint = did_you_mean(key, [f"{name}:" for name in known]) or f"use {', '.join(known)}"
@@ -77,7 +83,11 @@ class Headers:
             self.values[line.key] = self._value(line, values)
 
     def _value(self, line: Statement, values: list[Token]) -> object:
-        """What a header says, given the words after its key."""
+        """What a header says, given the words after its key, in the form that the machine's field takes.
+
+        Macros work here too: `scope.symbols` expands ranges and sets, and `states.target` lets `start:` call
+        a routine. `states.define` gives a state's name and never takes it as a call.
+        """
         file = self._file
         match line.key, values:
             case "input" | "symbols", _:
@@ -117,7 +127,10 @@ def _is_number(word: str) -> bool:
 
 
 def _stacks(line: Statement) -> tuple[str | None, ...]:
-    """The names in `stacks:`, two for each tape. A tape with one name has None for its left stack."""
+    """The names in `stacks:`, two for each tape. A tape with one name has None for its left stack.
+
+    So `stacks: input, left right` gives (None, "input", "left", "right").
+    """
     key, *parts = tokens(line.tree)
     tapes = [list(names) for is_comma, names in groupby(parts, lambda part: part == ",") if not is_comma]
     limits.TAPES.enforce(len(tapes), line.path)
@@ -158,7 +171,10 @@ def _taking(inputs: Sequence[Example], automaton: A, faults: list[Diagnostic]) -
 
 
 def write_machine(automaton: Automaton[Any], sides: Iterable[Sequence[str]], *more_headers: str) -> str:
-    """A `.tm` or `.pda` file. For each rule, `sides` has the columns that stand between its two states."""
+    """The text of a `.tm` or `.pda` file. `more_headers` are lines to add to the usual headers.
+
+    For each rule, `sides` has the columns that stand between its two states, such as ("a", "->", "b", "R").
+    """
     pairs = zip(automaton.rules, sides, strict=True)
     rules = [(write_state(rule.state), *columns, write_state(rule.next)) for rule, columns in pairs]
     headers = [*_write_headers(automaton), *more_headers]

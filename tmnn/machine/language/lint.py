@@ -1,4 +1,9 @@
-"""This module checks a machine as a whole, whatever file it came from, for conflicts and likely mistakes."""
+"""This module checks a machine as a whole, whatever file it came from, for conflicts and likely mistakes.
+
+A *fault* is an error or a warning, with its place in the file. A *case* is one symbol for each column, that
+is, each tape or stack that rules read. A *box* is a set of symbols for each column, and so holds the cases
+that a rule matches (see `cases.py`). `ANY_OTHER` stands for the symbols that only a wildcard reads.
+"""
 
 import re
 from collections import defaultdict
@@ -46,7 +51,11 @@ def in_file_order(faults: Sequence[Diagnostic]) -> list[Diagnostic]:
 
 
 def overlaps(automaton: Automaton[Any]) -> Iterator[Diagnostic]:
-    """An error for two plain rules that match one case, and a warning for a rule that earlier ones hide."""
+    """An error for two rules without wildcards that match the same case, and a warning for a hidden rule.
+
+    An overlap with a wildcard is allowed, and the earlier rule wins. A rule is hidden if earlier ones take
+    all its cases.
+    """
     if automaton.nondeterministic:
         return
     alphabet = frozenset([*automaton.alphabet, ANY_OTHER])
@@ -79,10 +88,11 @@ def _conflict(rule: BaseRule, box: Box, rival: BaseRule, rival_box: Box) -> Diag
 
 
 def leaving_accept(automaton: Automaton[Any]) -> Iterator[Diagnostic]:
-    """Rules that seem to expect the machine to stop as it enters an accept state.
+    """A warning for each rule that leaves an accept state, if its author seems to expect a halt there.
 
-    A machine that works like a finite automaton passes through its accept states on purpose. It stops in one
-    at the blank after its input, and leaves one only for a state that may yet accept, or plainly rejects.
+    A machine accepts only where it stops. One that works like a finite automaton passes through its accept
+    states on purpose, and gets no warning. It stops in one at the blank after its input, and leaves one only
+    for a state that may yet accept, or plainly rejects.
     """
     accept = automaton.accept or frozenset()
     if not (leaving := [rule for rule in automaton.rules if rule.state in accept]):
@@ -115,7 +125,7 @@ def _leading_to(states: frozenset[str], automaton: Automaton[Any]) -> set[str]:
 
 
 def _repeats_in_place(rule: BaseRule) -> bool:
-    """Whether the rule stays in its state and on its cells, and writes only what it reads."""
+    """Whether a Turing machine's rule keeps its state, moves no head, and writes only what it matches."""
     if not isinstance(rule, Rule) or rule.next != rule.state or set(rule.moves) != {"S"}:
         return False
     return all(write is None or write in read for read, write in zip(rule.reads, rule.writes, strict=True))

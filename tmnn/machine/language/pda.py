@@ -1,4 +1,12 @@
-"""The `.pda` language: pushdown automata, by `grammars/pda.lark`."""
+"""The `.pda` language: pushdown automata, by `grammars/pda.lark`.
+
+A rule such as `scan a,* -> pop, push a scan` has a state, a read for each stack, an effect for each, and the
+next state. Stacks come in pairs, the left and right halves of a tape. `Names` has the name of each, or None
+for a left half that is unused, and which rules leave out. With `bits: yes`, stacks hold only 0 and 1.
+
+An `Expansion` (see `macros/expansion.py`) unrolls the file's loops and routines into `PlainRule`s. Those have
+their states and reads worked out, and their effects are read here.
+"""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
@@ -35,6 +43,8 @@ def read_pda(text: str, path: str) -> Pda:
         raise TmnnError(file.faults)
     if (bits := headers.values.get("bits", False)) and (faults := list(_not_bits(headers))):
         raise TmnnError(file.faults + faults)
+    # A rule that grows a stack by several symbols becomes a chain. `inner` maps each added state to the state
+    # in which its chain begins, and the `Lowering` makes a chain count as one step, shown under that state.
     rules, inner = with_short_pushes(attempt_each(partial(_rule, stacks, bits), file.rules(), file.faults))
     lowering = Lowering.of(((rule.state, rule.next) for rule in rules), inner, inner)
     return headers.build(Pda, rules, tapes=len(stacks) // 2, lowering=lowering)
@@ -61,7 +71,10 @@ def _not_bits(headers: Headers) -> Iterator[Diagnostic]:
 
 
 def _rule(stacks: Names, bits: bool, plain: PlainRule) -> PdaRule:
-    """The rule with its effects. Its line has an entry for each named stack, and leaves the others alone."""
+    """The finished rule, with the effects on its line.
+
+    The line has a read and an effect for each named stack. An unnamed stack matches anything and is kept.
+    """
     line, named = plain.line, [name for name in stacks if name]
     # The grammar gives the last effect and the next state as one subtree, which is taken apart here.
     tops, *written, ending = subtrees(line.tree)
@@ -115,14 +128,17 @@ def _item(line: Statement, token: Token, stacks: Names) -> str | Top:
 
 
 def write_sides(rule: PdaRule, stacks: Names) -> tuple[str, str]:
-    """What stands before a rule's arrow and after it, but for the states."""
+    """The texts of a rule's reads and of its effects, as in ("a,*", "pop, push a"), for the named stacks."""
     named = [stack for stack, name in enumerate(stacks) if name is not None]
     effects = ", ".join(write_effect(rule.effects[stack], stacks) for stack in named)
     return write_reads(rule.reads[stack] for stack in named), effects
 
 
 def write_effect(effect: Effect, stacks: Names, spell: Callable[[str], str] = write_symbol) -> str:
-    """An effect in words, such as `keep` or `pop push a push left.top`. `spell` writes each symbol."""
+    """An effect in words, such as `keep` or `pop push a push left.top`. `spell` writes each symbol.
+
+    A pushed item that is not a symbol is a `Top`, which copies the top of the stack with that number.
+    """
     words = ["pop"] if effect.pop else []
     for item in effect.push:
         words += ["push", spell(item) if isinstance(item, str) else f"{stacks[item.stack]}.top"]

@@ -1,4 +1,12 @@
-"""The `.tm` language: Turing machines, by `grammars/tm.lark`, and files that hold only tests."""
+"""The `.tm` language: Turing machines, by `grammars/tm.lark`, and files that hold only tests.
+
+A rule such as `carry 0|_ -> 1 L done` has a state, reads, writes, moves and the next state. With several
+tapes, commas part their entries. `*` reads any symbol, and as a write it keeps the symbol.
+
+An `Expansion` (see `macros/expansion.py`) unrolls the file's loops and routines into `PlainRule`s. Those have
+their states and reads worked out, and their writes and moves are read here. A *simple* rule is one that
+`_SIMPLE_RULE` matches, which needs none of that.
+"""
 
 import re
 from functools import lru_cache, partial
@@ -64,8 +72,13 @@ def write_tm(machine: Machine) -> str:
 
 
 def _without_simple_rules(rules: list[Rule], lines: list[Line]) -> list[Line]:
-    """Add the simple rules to the list, and give the other lines and the first rule, which sets the tapes."""
+    """Append the simple rules among these lines to `rules`, and give the lines that still need the parser.
+
+    The first rule is always among those, since `read_tm` takes the number of tapes from it. If it is not
+    simple, or if the file has loops, routines, imports or calls, no line is taken out.
+    """
     first = next((line for line in lines if not HEADER_OR_TEST.match(line.text)), None)
+    # The commas among the first rule's reads say how often the pattern repeats a part for further tapes.
     commas = first.text.partition("->")[0].count(",") if first else 0
     match = re.compile(_SIMPLE_RULE.replace("{N}", f"{{{commas}}}")).fullmatch
     if not first or not match(first.text):
@@ -86,7 +99,10 @@ def _without_simple_rules(rules: list[Rule], lines: list[Line]) -> list[Line]:
 
 @lru_cache(4096)
 def _rule_with(reads: str, writes: str, moves: str) -> partial[Rule]:
-    """What makes a simple rule with these three columns. Few rules of a large machine differ in them."""
+    """The constructor `Rule`, with these reads, writes and moves filled in, such as "a|b", "x", "R".
+
+    It is cached, since a large machine has the same three texts in many rules.
+    """
     # Symbols and moves are single characters, so `[::2]` drops the `|` or `,` between them.
     read = tuple(ANY if each == "*" else Read.of(each[::2]) for each in reads.split(","))
     written = tuple(None if each == "*" else each for each in writes[::2])
@@ -94,7 +110,7 @@ def _rule_with(reads: str, writes: str, moves: str) -> partial[Rule]:
 
 
 def _rule(tapes: int, rule: PlainRule) -> Rule:
-    """The rule with its writes and its moves."""
+    """The finished rule, with the writes and the moves on its line. `tapes` is how many it must have."""
     line = rule.line
     _, writes, moves = columns = subtrees(line.tree)
     for column in columns:
@@ -136,9 +152,12 @@ def _test_lines(text: str, path: str) -> list[Example]:
 
 
 def _listed_inputs(text: str, path: str) -> list[Example]:
-    """A line is any number of inputs, or `input verdict`, or JFLAP's `input output verdict`."""
+    """The examples in a list without `test` lines.
+
+    A line is any number of inputs, or `input verdict`, or JFLAP's `input output verdict`.
+    """
     tests = []
-    # Such lists have no comments, and `#` is a common symbol in them.
+    # Such lists have no comments, and `#` is a common symbol in them. No line starts with "\n".
     for line in content_lines(text, path, "\n", []):
         span, words = line.span_at(0, len(line.text)), line.text.split()
         places = [place for place, word in enumerate(words) if _VERDICT.fullmatch(word)]

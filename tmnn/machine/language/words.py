@@ -101,7 +101,11 @@ def content_lines(
     faults: list[Diagnostic],
     limit: limits.Limit = limits.STATEMENTS,
 ) -> list[Line]:
-    """The lines that hold more than a comment, in NFC."""
+    """The lines that hold more than a comment, in Unicode's normal form NFC, and not yet parsed.
+
+    `comment` is the sign that starts a comment, or several. The lines all share the list `faults`. Raises if
+    there are more of them than the `limit`.
+    """
     lines = []
     for number, content in enumerate(split_lines(text), 1):
         if content and not content.isspace() and not content.lstrip().startswith(comment):

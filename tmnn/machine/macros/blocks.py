@@ -2,6 +2,10 @@
 
 Indentation means nothing anywhere else, so a plain file may have any. A line that does not parse gets a hint
 at what its writer may have meant.
+
+A *macro* is a set, a loop, a routine, a call of one, or an import. A line is *plain* if the language's own
+grammar, `tm.lark` or `pda.lark`, reads it without the additions of `macros.lark`. A *block* is a loop or a
+routine, and only there do braces hold an expression, as in `{c}`.
 """
 
 import re
@@ -71,6 +75,7 @@ def read_blocks(lines: Iterable[Line], language: str, faults: list[Diagnostic]) 
     open_blocks: list[tuple[str, Statement]] = []
 
     def add(line: Line) -> None:
+        """Parse a line, and put it in the innermost block that it is indented under, or else in `top`."""
         statement, indent = Statement(**vars(line)), line.text.removesuffix(line.text.lstrip())
         while open_blocks and not _is_deeper(indent, open_blocks[-1][0], line):
             open_blocks.pop()
@@ -85,7 +90,8 @@ def read_blocks(lines: Iterable[Line], language: str, faults: list[Diagnostic]) 
 
     attempt_each(add, lines, faults)
     if not all(line.is_plain for line in top):
-        # In a plain file `accept: at(0,1)` names two states, but any other may have a state `at(0,1)`.
+        # In a plain file, `accept: at(0,1)` names the two states `at(0` and `1)`. A file with macros may have
+        # a state `at(0,1)`, so there such lines are parsed again, with the macro grammar.
         for line in (line for line in top if line.key in ("accept", "reject")):
             line.tree = _tree(_with_macros(language, line, in_block=False), line, []) or line.tree
     return top
@@ -125,7 +131,10 @@ def _parse(line: Statement, language: str, *, in_block: bool) -> None:
 
 
 def _with_macros(language: str, line: Line, *, in_block: bool) -> Lark:
-    """The grammar with macros. Building one takes a while, so lines without braces share that of blocks."""
+    """The grammar with macros for this line. Braces hold expressions only if it is in a block.
+
+    Building a grammar takes a while, so a line that has no braces shares the one for blocks.
+    """
     return macro_parser(language, braces=in_block or "{" not in line.text)
 
 
@@ -139,9 +148,10 @@ def _tree(grammar: Lark, line: Line, errors: list[UnexpectedInput]) -> Tree[Toke
 
 
 def _has_a_call_in_pieces(line: Statement) -> bool:
-    """Whether the plain grammar has cut a call up, which gives a line that could only be refused later.
+    """Whether the plain grammar has cut a call into several words, so that the line needs the macro grammar.
 
-    It takes `start: seek(a, b)` for two states, and a PDA's `pop seek('#')` for an effect of three words.
+    It takes `start: seek(a, b)` for two states, and a PDA's `pop seek('#')` for an effect `pop seek(` `'#'`
+    and a next state `)`.
     """
     if line.key == "start":
         return sum(token.type != "COMMA" for token in tokens(line.tree)[1:]) > 1

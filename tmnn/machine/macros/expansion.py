@@ -2,6 +2,11 @@
 
 The machine's own rules come first, in order, and then each routine's, as it is called. `.tm` and `.pda`
 differ only in what stands between a rule's arrow and its next state, and that part is left to their readers.
+
+A *routine* is a block of rules with parameters, and a *call* is a next state such as `seek(a, done)`. A
+`RuleCopy` (see `states.py`) stands for a routine with one list of arguments, or for the machine's own rules.
+Its `bound` gives a line together with the values of the variables, and its `scope` has the sets and routines
+that it can name. `States` gives states their full names, and queues in `pending` each copy that is called.
 """
 
 import re
@@ -85,16 +90,18 @@ class Expansion:
             if state in taken:  # The rule can only have named it in quotes.
                 message = f"{quoted(state)} is the name of a routine's state, so no other rule can leave it"
                 raise line.error(first_token(line.tree), message, "rename the state")
+        # The last copy of a line gets the warning, so reversing makes that the first iteration or call.
         self.states.warn_of_slips(line for _, line, _, _ in reversed(own + called))
         return words.attempt_each(self._plain, own + called, self.faults)
 
     def _instances(
         self, copy: RuleCopy, body: list[Statement], variables: Variables | None
     ) -> list[_Instance]:
-        """The rules among these statements, with loops unrolled and with their states named.
+        """The rules among these statements, with loops unrolled, each as (copy, line, state, next state).
 
-        All the states that they leave are named first. A target is a state of this copy if it is one of
-        those, and otherwise the caller's.
+        `variables` has a routine's arguments, or is None for the machine's own rules. All the states that the
+        rules leave are named first. A next state belongs to this copy if it is one of those, and otherwise to
+        the caller.
         """
         lines = list(self._unrolled(copy, body, variables))
         sources = [self.states.source(copy, line) for line in lines]
@@ -125,10 +132,11 @@ class Expansion:
     def _iterations(
         self, copy: RuleCopy, loop: Statement, bindings: Sequence[Tree[Token]], outer: Variables
     ) -> Iterator[Variables]:
-        """The values of the variables in each iteration of a `for` line. The last changes fastest.
+        """The values of the variables in each iteration of a `for` line. The last variable changes fastest.
 
-        `bindings` are the `c in a..z` that have no value in `outer` yet. Those whose ranges are known now are
-        taken together, so that too many combinations are refused before any of them is made.
+        `outer` has the variables that have values already, and `bindings` are the line's remaining parts such
+        as `c in a..z`. The first of those is taken together with the next ones whose ranges use no variable,
+        so that too many combinations are refused before any is made. The rest are left to a recursive call.
         """
         line, together = copy.bound(loop, outer), [bindings[0], *takewhile(_is_constant, bindings[1:])]
         names, ranges = list(outer), []
@@ -168,10 +176,12 @@ class Expansion:
     def _read(self, copy: RuleCopy, line: Statement, tree: Tree[Token]) -> Read:
         """One read: `a|b` lists symbols, ranges and sets, `*` is any symbol, and `*!a|b` any but those."""
         wildcard = first_token(tree).type in ("STAR", "ALL_BUT")
+        # This skips a leading `*` or `*!`.
         choices = tokens(tree)[wildcard:]
         read = Read(frozenset(copy.scope.symbols(line, choices)), wildcard)
         if _is_constant(tree):  # A large set is often read in every iteration, and those rules can share it.
             self._reads[id(tree)] = read
+        # A range or a set can make a short line costly, so its symbols count against a limit.
         if len(read.symbols) > len(choices):
             self._spend(limits.SYMBOLS_READ, len(read.symbols), line, tree)
         return read
@@ -183,7 +193,11 @@ def _is_constant(part: Part) -> bool:
 
 
 def _holds(condition: Token, copy: RuleCopy, loop: Statement, variables: Variables) -> bool:
-    """Whether the `if` of a loop holds. The variables' values are spelled out only if that is an error."""
+    """Whether the `if` of a loop holds for these variables.
+
+    An error in it is placed at the condition, with the variables' values. Those are put into words only then,
+    since that would be slow in every iteration.
+    """
     try:
         return is_true(expression(str(condition))(variables))
     except TmnnError:

@@ -43,7 +43,12 @@ def expression(text: str) -> Expression:
 
 
 def _compiled(tree: Tree[Token]) -> Expression:
-    """A case for each rule of `grammars/terms.lark`. Closures run three times as fast as a tree walk."""
+    """The function that computes this syntax tree's value from the variables' values.
+
+    There is a case for each rule of `grammars/terms.lark`, where "both" is `and` and "either" is `or`. In
+    `parts`, a subtree is compiled already and a token is its text. Closures run three times as fast as a tree
+    walk.
+    """
     parts: list[Any] = [_compiled(part) if isinstance(part, Tree) else str(part) for part in tree.children]
     match tree.data, parts:
         case "constant", [text]:
@@ -120,7 +125,7 @@ def _chr(value: Value) -> Value:
 
 
 def _holds(left: Value, sign: str, right: Value) -> bool:
-    """Two numbers compare as numbers, and anything else as text."""
+    """Whether a comparison holds. Two numbers compare as numbers, and anything else as text."""
     numbers = _as_number(left), _as_number(right)
     return bool(_COMPARISONS[sign](*((str(left), str(right)) if None in numbers else numbers)))
 
@@ -153,9 +158,10 @@ Term = RoutineCall | Token
 
 
 def interpolated(word: str, variables: Variables | None) -> Value:
-    """The word with its expressions computed. Without variables, as outside any block, braces are ordinary.
+    """The word with its expressions computed: `q{n + 1}` is `q3` if n is 2.
 
-    A word that is one expression and nothing else has that expression's very value.
+    `variables` is None outside any loop or routine, where braces are ordinary characters. A word that is one
+    expression and nothing else gives that value itself, not its text, so a routine's argument keeps its type.
     """
     if variables is None or len(word) == 1:
         return word
@@ -174,7 +180,10 @@ def _parts(word: str) -> tuple[str | Expression, ...]:
 
 
 def range_in(word: str, variables: Variables | None) -> tuple[str, ...] | None:
-    """The symbols of a range such as `a..z`, or None if the word is not one."""
+    """The symbols of a range such as `a..z`, or None if the word is not one.
+
+    Either end may be quoted, or be an expression in braces, as in `'#'..{c}`.
+    """
     if not (found := _RANGE.fullmatch(word)):
         return None
     ends = (unquoted(end) if end[0] == "'" else str(interpolated(end, variables)) for end in found.groups())

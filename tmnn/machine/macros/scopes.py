@@ -1,6 +1,10 @@
 """The sets and routines that a file defines, and those that it imports.
 
 A file's own definition hides an imported one. An imported routine still uses the names of its own file.
+
+A set names some symbols, as in `set digit: 0..9`. A routine is a block of rules with parameters, as under
+`routine seek(c, then):`. A `Statement` is a parsed line (see `blocks.py`): `tree.data` is its kind, such as
+"set", and an error that is raised inside its `locating(token)` is reported at that token.
 """
 
 import os
@@ -41,7 +45,10 @@ class Definition:
     symbols: list[str] | None = None
 
     def members(self, outer: tuple["Definition", ...] = ()) -> list[str]:
-        """The symbols of a set. `outer` are the sets that wait for them, in order to work out their own."""
+        """The symbols of a set, which are worked out once.
+
+        One set may name another. `outer` has the sets whose definitions led here, so that a cycle is noticed.
+        """
         if self in outer:
             raise TmnnError(f"the set {quoted(first_token(self.line.tree)[:-1])} holds itself")
         limits.NESTING.enforce(len(outer))
@@ -58,6 +65,7 @@ class Scope:
     """
 
     def __init__(self, statements: Sequence[Statement], language: str, imported: Sequence["Scope"]) -> None:
+        """Take over all that the `imported` scopes can use, and add the statements' definitions as `own`."""
         self.language = language
         self.visible: dict[str, dict[str, list[Definition]]] = {"set": {}, "routine": {}}
         for kind, visible in self.visible.items():
@@ -69,6 +77,7 @@ class Scope:
         """Add the set or the routine that this statement defines."""
         kind, token = line.tree.data, first_token(line.tree)
         with line.locating(token):
+            # A set's token is its name with the colon, as in `digit:`.
             name, parameters = _signature(token) if kind == "routine" else (token[:-1], ())
         if kind == "set" and (len(name) < 2 or ".." in name):
             raise line.error(token, "a set's name has two characters or more, and no `..`")
@@ -101,7 +110,10 @@ class Scope:
         return list(found)
 
     def _choice(self, line: Statement, token: Token, outer: tuple[Definition, ...]) -> Sequence[str]:
-        """The symbols of one word in such a list: a set, a range, or else one symbol."""
+        """The symbols of one word in a list such as `a..z | digit | _`: a set, a range, or else one symbol.
+
+        One symbol comes as a string of one character. `outer` is passed on to `Definition.members`.
+        """
         if token.type == "WORD" and len(word := str(token)) > 1:
             if definition := self.find("set", word):
                 return definition.members(outer)
@@ -143,7 +155,10 @@ def scope_of(statements: Sequence[Statement], path: str, language: str) -> Scope
         return Scope(lines, language, [imported(line, language, chain) for line in imports])
 
     def imported(line: Statement, language: str, chain: Mapping[str, str]) -> Scope:
-        """The scope of the file that an `import` line names."""
+        """The scope of the file that an `import` line names.
+
+        `language` is the importing file's. `chain` has the files whose imports led here, as in `collect`.
+        """
         with line.locating(token := first_token(line.tree)):
             path, library = _located(line.word(token), line.path)
             if (key := os.path.realpath(path)) in chain:
@@ -164,7 +179,10 @@ def scope_of(statements: Sequence[Statement], path: str, language: str) -> Scope
 
 
 def _located(name: str, importer: str) -> tuple[str, Traversable | None]:
-    """What messages call the imported file, and the file itself if it is a bundled library."""
+    """The file that `import "name"` means in the file `importer`: one beside it, or else a bundled library.
+
+    Gives its path and None for the first, and a label such as `<tools>` and the file for the second.
+    """
     libraries, stem = bundled_libraries(), name.removesuffix(".tm")
     beside = str(Path(importer).parent / name.replace("\\", "/"))
     # A bundled file has no folder of its own, and must not pick up whatever lies in the user's.

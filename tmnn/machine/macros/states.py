@@ -2,6 +2,11 @@
 
 `seek(_, take)` is a state like any other, which the routine's first rule leaves from, so entering it costs no
 step. Any other state of that copy is named after it, as in `seek(_,take).back`.
+
+A *routine* is a block of rules with parameters, a *call* is a next state such as `seek(_, take)`, and each
+list of arguments gets its own *copy* of the rules. A `Term` is a parsed call, or else the token of a plain
+word. A token's type is WORD, QUOTED for 'a', or STRING for "a". A `Scope` has the routines that one file can
+call. An error that is raised inside `line.locating(token)` is reported at that token.
 """
 
 import re
@@ -25,7 +30,10 @@ _HOLDS_A_RESULT = re.compile(r"[^(]*\((.|\d+)\)")
 
 
 class Argument(str):
-    """A routine's argument. As a symbol it is its text, and as a state what that meant to the caller."""
+    """A routine's argument, which the routine may use as a symbol or as a state.
+
+    As a symbol it is this text. `state` is the full name of the state that the text meant to the caller.
+    """
 
     state: str
 
@@ -106,6 +114,7 @@ class States:
             name = state = self._called(copy, line, term.name, routine, arguments)
         else:
             name = _plain_name(term, line.variables)
+            # Note the name for `warn_of_slips`, unless it is quoted, or the caller has passed it in.
             if not isinstance(name, Argument) and (isinstance(term, RoutineCall) or term[0] not in "'\""):
                 self._entered.setdefault(_base_name(name), (name, line, word, copy.scope))
             # A state that this copy's rules leave is its own. Otherwise an argument means the caller's state.
@@ -120,11 +129,14 @@ class States:
         """The name of the state that a call leads to, which is the first of a copy of the routine's rules.
 
         The first call with these arguments adds that copy to `pending`.
+
+        `name` is the routine's name, and `line` is the rule of the `caller` that makes the call.
         """
         self._unused.discard(routine)
         # Two calls share a copy if each argument is the same, both as a symbol and as a state.
         key = routine, *((str(each), each.state) for each in arguments)
         if key not in self._names:
+            # The copy is named as the call would be written, with each argument's full name as a state.
             spelled = (write_symbol(each) if len(each.state) == 1 else each.state for each in arguments)
             name = f"{name}({','.join(spelled)})"
             limits.CALL_LENGTH.enforce(len(name))
@@ -142,6 +154,8 @@ class States:
 
         A call that misses its routine is a state with no rules, where the machine would stop in silence. A
         variable without its braces is a symbol or a state like any other.
+
+        `rules` has the line of every rule, once for each iteration and each copy.
         """
         for base, (state, line, token, scope) in self._entered.items():
             if base not in self._known and (hint := self._missed_call(state, token, scope)):
@@ -156,13 +170,17 @@ class States:
                     line.warn(token, f"{quoted(word)} is a {kind} here, not the variable", hint)
 
     def _missed_call(self, state: str, written: Token, scope: Scope) -> str:
-        """How to mend a state without rules that looks like a failed call, or "" if it does not look so."""
+        """A hint for a state without rules that looks like a failed call, or "" if it does not look so.
+
+        `written` is the word that led to the state, and `scope` is that of the file in which it stands.
+        """
         base, routines = _base_name(state), scope.visible["routine"]
         if base == state:  # A name without brackets is suspect only if it is a routine's.
             return f"a call has brackets, as in `{base}(…)`" if len(base) > 1 and base in routines else ""
         if base not in routines and base in self._machine.visible["routine"]:
             return "an imported routine can call only what its own file defines or imports"
-        # With no comma and no routines, it may be a plain machine's last state.
+        # Brackets suggest a call if they hold a comma. They also do in a file with routines, unless every
+        # routine is called and the name looks like a result, such as `found(x)`.
         has_comma = "," in state and "," in written
         is_call = has_comma or (routines and (self._unused or not _HOLDS_A_RESULT.fullmatch(state)))
         unknown = f"define or import {quoted(base)}, or write the state in double quotes"
@@ -218,7 +236,11 @@ def _base_name(state: str) -> str:
 
 
 def _words(rule: Statement) -> Iterator[tuple[Token, str, bool]]:
-    """A rule's symbols, arguments and next state: the token, the word, and whether it is a symbol."""
+    """The words of a rule that might be a variable without its braces, each as (token, word, is a symbol).
+
+    They are its symbols of one character, the arguments in its states' brackets, and a next state without
+    brackets. An argument counts as a symbol if it is one character, and otherwise as a state.
+    """
     first, last = first_token(rule.tree), last_token(rule.tree)
     parts = (part for part in rule.tree.iter_subtrees() if part.data != "moves")
     for token in (token for part in parts for token in tokens(part) if token.type == "WORD"):
