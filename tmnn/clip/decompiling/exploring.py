@@ -4,14 +4,18 @@ A run lifts only the transitions that it comes to. `Exploration` lifts every bra
 loading, and joins the transitions within one step into pieces of rules.
 
 `StateTable` then sorts the ways in which a step can begin into states. The network names a state as each step
-begins, but has several patterns of activity for it: `realtime` has one for each side that the head can come
-from. In a fresh compile those all act alike, and are one state. After an edit they may not, and then the
-state is split, as in minimising a finite automaton.
+begins, but has several patterns of activity for it: the `realtime` construction has one for each side that
+the head can come from. In a fresh compile those all act alike, and are one state. After an edit they may not,
+and then the state is split, as in minimising a finite automaton.
 
 *Lifting* is symbolic execution of the weights. It gives a *pattern*, which has every neuron as a function of
 the stacks, and a decision tree of the transitions from it. A *piece* is a part of a rule: the symbols that
 some places must hold, a rewrite for each stack, and what comes next. The *cells* are the places under the
 heads, if the net holds those in neurons of their own.
+
+A *place* is a stack and a depth, and a *rewrite* pops a stack and pushes fixed symbols or copies of places. A
+*mark* is a neuron that is 1 as a step begins. With *memory modules*, stacks are stored outside the net in
+*chunks* of a few symbols. In a net of `bits`, stacks hold only 0 and 1.
 """
 
 from collections import Counter, defaultdict
@@ -64,10 +68,16 @@ class Exploration:
     """
 
     def __init__(self, lifter: Lifter, *, across_tapes: bool) -> None:
-        """Lift loading, and then every start of a step that it can lead to, breadth first."""
+        """Lift loading, and then every start of a step that it can lead to, breadth first.
+
+        `across_tapes` allows rules that copy a symbol from one tape to another, as only a PDA can.
+        """
 
         def may_copy(place: Place, stack: int, is_lowest: bool) -> bool:
-            """A Turing machine cannot copy across tapes. With bits, the only copy is a top that stays."""
+            """Whether a rule may push a copy of `place` on `stack`, as its lowest push or a higher one.
+
+            Stacks 2t and 2t + 1 are tape t. With bits, the only copy is a top that stays where it is.
+            """
             if self._net.bits:
                 return place == (stack, 0) and is_lowest
             return across_tapes or place.stack // 2 == stack // 2
@@ -101,6 +111,7 @@ class Exploration:
         """
         pieces: list[Piece] = []
         for reads, leaf in self._lifter.leaves(tree, known):
+            # A transition's `steps` is 1 if a mark is 1 at its first tick, on the symbols that it has read.
             if isinstance(leaf, Transition) and marked and not leaf.steps:
                 leaf = LiftingError("no neuron marks the step")
             rewrites = leaf.rewrites if isinstance(leaf, Transition) else self._unchanged
@@ -149,8 +160,10 @@ class Exploration:
     def _rule_neurons(self, pattern: Pattern | None, reads: Reads) -> Hashable:
         """A key for the compiled rule that fires on these reads, or None if the net has no neurons for rules.
 
-        It is the set of active neurons that depend on nothing but the state and the cells, leaving out those
-        that only hold a copy of a symbol. Neurons with the same outgoing weights count as one.
+        `pattern` is the one at which the step begins, and its `forms` give each neuron as a function of the
+        stacks. The key is the set of active neurons that depend on nothing but the state and the cells,
+        leaving out those that only hold a copy of a symbol. Neurons with the same outgoing weights count as
+        one.
         """
         lifter = self._lifter
         if not (pattern and self._patterns.cells) or self._net.memory:
@@ -169,6 +182,7 @@ class Exploration:
         if not isinstance(pattern := found.next, Pattern):
             return found
         assert self._net.readout
+        # `signals` has the neurons that may be 1 in the pattern. A mark's state is None if it names none.
         states = {self._net.readout.states[mark] for mark in self._patterns.marks & pattern.signals.keys()}
         if len(states) > 1 or (state := states.pop()) is None:
             return found._replace(next=Fault("the next step begins in more than one state"))
@@ -266,6 +280,8 @@ class StateTable(Table):
 
         A fault is reported whatever else its state does, so it need not agree with anything.
         """
+        # `earlier_overlaps` lists, for each piece, the earlier ones that apply on some of the same top
+        # symbols.
         pieces = [each for each in self._pieces(starts) if not isinstance(each.next, Fault)]
         overlaps = zip(pieces, earlier_overlaps(list(map(self.box, pieces))), strict=True)
         return all(act_alike(each, pieces[other]) for each, others in overlaps for other in others)

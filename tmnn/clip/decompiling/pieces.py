@@ -1,12 +1,16 @@
-"""A *piece* is a part of a rule: on certain symbols, the network rewrites the stacks and goes to a next
-state.
+"""A *piece* is a part of a rule: on certain symbols, the net rewrites the stacks and changes state.
 
 A `Place` is a stack and a depth. A `Rewrite` pops some symbols and pushes *items*, top first, each a fixed
 symbol or a copy of what a place held. Stacks 2t and 2t + 1 are the two halves of tape t. With `bits` the
 stacks hold only 0 and 1, and may be empty.
 
-Lifting finds out more than a rule says. `classic` carries a symbol across bit by bit, so it has a transition
-for each symbol, which pushes that very symbol. `merged` sees that these are all one piece, which copies it.
+Lifting finds out more than a rule says. The `classic` construction moves a symbol between stacks bit by bit,
+so it has a transition for each symbol, which pushes that very symbol. `merged` sees that these are all one
+piece, which copies it.
+
+*Lifting* finds the net's transitions by symbolic execution of its weights (see `lifting`). Symbols are
+numbers, with EMPTY (below the bottom of a stack) as 0 and BLANK as 1. A *domain* is a set of them, and
+`reads` maps a place to the domain that it must hold.
 """
 
 from collections import defaultdict
@@ -28,8 +32,9 @@ class Piece(NamedTuple):
 
     Each rewrite pops at least once, so that keeping a symbol and writing it again look the same.
 
-    Pieces with different `rule_neurons` were different rules to the compiler, and are never merged. The proof
-    goes rule by rule, and holds each of the network's rule neurons to all that its rule reads.
+    `rule_neurons` is a key for the neurons that fire for this piece. Pieces with different keys were
+    different rules to the compiler, and are never merged: the proof goes rule by rule, and needs each rule's
+    neurons to fire on all that the rule reads.
     """
 
     conditions: Conditions
@@ -66,9 +71,7 @@ def piece(reads: Reads, rewrites: Iterable[Rewrite], next: Hashable, rule_neuron
 
 
 def followed_by(first: Piece, second: Piece) -> Piece | None:
-    """The piece that does `first` and then `second`, or None if what `first` leaves never meets its
-    conditions.
-    """
+    """The piece that does `first` and then `second`, or None if `second` can never apply after `first`."""
 
     def before(item: SymbolOrPlace) -> SymbolOrPlace:
         """An item of the second piece, in terms of the stacks as they were before the first."""
@@ -82,6 +85,7 @@ def followed_by(first: Piece, second: Piece) -> Piece | None:
         if not domain or (isinstance(item, int) and item not in domain):
             return None
     pairs = zip(first.rewrites, second.rewrites, strict=True)
+    # `then` composes two rewrites of one stack. The second's pushes are first restated over the old stacks.
     rewrites = [one.then(two.pops, map(before, two.pushes)) for one, two in pairs]
     return piece(reads, rewrites, second.next, first.rule_neurons)
 
@@ -92,6 +96,7 @@ def on_bits(reads: Reads, rewrites: Iterable[Rewrite]) -> tuple[Reads, list[Rewr
     Such a rule reads the empty stack as the blank. Popping an empty stack changes nothing, so that pop is
     left out.
     """
+    # EMPTY is numbered just below BLANK, so `max` turns it into that.
     named = {place: frozenset(max(symbol, BLANK) for symbol in domain) for place, domain in reads.items()}
     empty = {place.stack for place, domain in named.items() if not place.depth and domain == {BLANK}}
     return named, [Rewrite(0 if s in empty else pops, pushes) for s, (pops, pushes) in enumerate(rewrites)]
@@ -102,7 +107,9 @@ def merged(pieces: Iterable[Piece], anything: Domain, may_copy: MayCopy) -> list
 
     For example, "read a, push a" and "read b, push b" become "read a or b, push a copy of it".
     """
-    # A group has, for each item pushed, the items that would explain it in all of the group's pieces.
+    # Pieces can merge only if they have the same next state, rule neurons, and numbers of pops and pushes.
+    # Under that key, each group is a pair: for each push, the items that explain it in all of the group's
+    # pieces, and those pieces. A piece joins the first group with which it shares an item for every push.
     groups: dict[Hashable, list[tuple[list[set[SymbolOrPlace]], list[Piece]]]] = defaultdict(list)
     for each in dict.fromkeys(pieces):
         options = _explanations(each, may_copy)
@@ -129,7 +136,10 @@ def merged(pieces: Iterable[Piece], anything: Domain, may_copy: MayCopy) -> list
 
 
 def _explanations(each: Piece, may_copy: MayCopy) -> list[set[SymbolOrPlace]]:
-    """For each item that the piece pushes: the item itself, and the places of which it may be a copy."""
+    """For each item that the piece pushes, the set of items that would push the same symbol.
+
+    That is the item itself, and each place known to hold that very symbol, if a rule may copy it there.
+    """
     known = [(place, min(domain)) for place, domain in each.conditions if len(domain) == 1]
     return [
         {item}.union(p for p, symbol in known if symbol == item and may_copy(p, stack, at == len(pushes)))

@@ -1,6 +1,11 @@
 """The table of a model that computes in floats, found by trying it in each state on every reading.
 
 Such a model cannot be lifted. But it has few states and symbols, and one step shows what it does on each.
+
+A *reading* is a choice of the symbols under the heads. The table has, for each state, its *pieces*: parts of
+rules, with the symbols that they read, a rewrite for each stack, and what comes next (see `pieces`). A model
+is `on_stacks` if it runs a PDA. Otherwise tape t is the stacks 2t, left of the head, and 2t + 1. It
+`spells_writes` if it tells keeping a symbol from writing the same one again.
 """
 
 from collections.abc import Iterator, Sequence
@@ -16,6 +21,7 @@ from tmnn.model.tapes import Halt, UndecodableError
 
 def probed(net: Dissectable) -> Table:
     """What the model does in the states that it can reach. It raises if not even the first step begins."""
+    # A run on empty stacks shows the start state, and any advice: a fixed tape that the weights hold.
     run, numbering = net.rule_by_rule().start(("",) * 2 * net.tapes), Numbering(net.alphabet)
     if not run.seek(0, 0):
         raise UndecodableError("the first step never begins")
@@ -24,7 +30,12 @@ def probed(net: Dissectable) -> Table:
     table = Table({}, numbering, advice, on_stacks=net.on_stacks, spells_writes=net.spells_writes)
 
     def may_copy(place: Place, stack: int, is_lowest: bool) -> bool:
-        """A model that spells its writes must do so on the first tape. Elsewhere a write is not a keep."""
+        """Whether pieces may be merged by pushing a copy of `place` on `stack`, as its lowest push or not.
+
+        A Turing machine copies only within a tape. If the model spells its writes, writing the symbol that
+        was read must not be merged into keeping it. The first tape is the exception, as all its writes are
+        spelled.
+        """
         if net.on_stacks:
             return not (net.spells_writes and is_lowest and place.stack == stack)
         return place.stack // 2 == stack // 2 and not (net.spells_writes and stack // 2)
@@ -33,6 +44,7 @@ def probed(net: Dissectable) -> Table:
     probe, pending, seen = net.probe(), [start or ""], {start}
     for state in pending:
         limits.PROBED_CASES.enforce(len(pending) * len(net.alphabet) ** (net.tapes * (1 + net.on_stacks)))
+        # `probe` yields each reading with the model's response to it.
         found = (_piece(table, state, *each) for each in probe(state))
         table.states[state] = FoundState(state, pieces := merged(found, table.anything, may_copy))
         following = dict.fromkeys(each.next for each in pieces)
@@ -52,6 +64,7 @@ def _piece(table: Table, state: str, symbols: Sequence[str], response: Response)
     if isinstance(response, tuple):
         found = piece({}, _rewrites(table, response[0]), response[1])
     else:
+        # No neuron signals this halt, so it gets the number -1.
         ending = Halt(-1, state, response) if isinstance(response, str) else Fault(str(response))
         found = piece({}, [Rewrite() for _ in stacks], ending)
     return found._replace(conditions=conditions)
@@ -60,7 +73,9 @@ def _piece(table: Table, state: str, symbols: Sequence[str], response: Response)
 def _rewrites(table: Table, actions: Actions) -> Iterator[Rewrite]:
     """What these actions do to each stack. Each pops its top, and then pushes two items, one or none.
 
-    So a move picks how many of the two are left off: a stack grows on L, and a tape's left stack on R.
+    There is an action for each tape, or each stack of a PDA: a move, the symbol written (None keeps it), and
+    what a PDA's stack pushes on L. Pushes are listed top first, and the move's index says how many of the two
+    are left off. So a PDA's stack or a tape's right stack grows on L, and a tape's left stack on R.
     """
 
     def item(symbol: str | None, stack: int) -> SymbolOrPlace:

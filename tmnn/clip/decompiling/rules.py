@@ -4,6 +4,11 @@ Pieces that do the same are joined into one rule, with `*` wherever earlier rule
 
 A *piece* is what the network does in one state on some top symbols. Those are a *box*: a set of symbols for
 each stack. Stacks 2t and 2t + 1 are tape t to the left of its head, and from its head rightward.
+
+A piece has a *rewrite* for each stack, which pops it and pushes fixed symbols or copies of a `Place` (see
+`pieces`). Its `next` is a state's name, a `Halt` or a fault. A PDA rule has an *effect* for each stack
+instead: whether it pops, and the symbols or copies of a `Top` that it pushes. The first rule that matches
+applies. `table.spells_writes` says that the model tells keeping a symbol from writing the same one again.
 """
 
 from collections import defaultdict
@@ -34,6 +39,7 @@ def to_machine(table: Table, net: Model) -> AnyMachine:
     verdicts = {name: each.next.verdict for name, each in table.pieces() if isinstance(each.next, Halt)}
     accept = frozenset(state for state in verdicts if verdicts[state] == "accept")
     reject = frozenset(state for state in verdicts if verdicts[state] == "reject")
+    # A machine of `bits` has only 0 and 1 on its stacks, and may only keep a stack, pop it or push one bit.
     bits = net.bits and all(effect in BIT_EFFECTS for rule in rules for effect in rule.effects)
     tape_rules = tuple(filter(None, (on_tapes(rule, table) for rule in rules)))
     # A left stack that no rule touches goes without a name, so the text leaves it out.
@@ -47,6 +53,7 @@ def to_machine(table: Table, net: Model) -> AnyMachine:
         tapes=net.tapes,
         blank=net.alphabet[0],
         name=net.name,
+        # Where some state accepts, any other halt rejects, so the rejecting states need no list.
         accept=accept or None,
         reject=frozenset() if accept else reject,
         default_input=net.default_input,
@@ -98,6 +105,7 @@ def _fewest_boxes(boxes: Sequence[Box], taken: Sequence[Box], alphabet: frozense
 
     def is_exact(box: Box) -> bool:
         """Whether this box matches nothing beyond `boxes` and what earlier rules have taken."""
+        # `first_match_boxes` gives, for each box, the parts of it that no earlier one covers.
         return not first_match_boxes([*taken, *boxes, box])[-1]
 
     hull = _hull(boxes)
@@ -134,13 +142,16 @@ def _ignores(rule: PdaRule, stack: int) -> bool:
 def on_tapes(rule: PdaRule, table: Table) -> Rule | None:
     """The stack rule as a Turing machine's rule, or None unless it is one write and one move on each tape."""
     # The only candidate writes the first fixed symbol that is pushed, and moves as the left stack grows.
+    # `halves` pairs the effects on each tape's left and right stack.
     effects = list(halves(rule.effects))
     writes = [next((i for i in a.push + b.push if isinstance(i, str)), None) for a, b in effects]
     moves = tuple(_MOVES[left.growth] for left, _ in effects)
     found = Rule(state=rule.state, reads=rule.reads[1::2], writes=tuple(writes), moves=moves, next=rule.next)
+    # The candidate is right only if translating it back to stacks gives the same rule.
     if (found.stack_reads, found.stack_effects) != (rule.reads, rule.effects):
         return None
-    # A symbol that is read alone is written back by name, except that advice must be left to `*`.
+    # A write of None keeps the symbol. Where only one symbol can be read, it is written back by name instead,
+    # except on the advice tape, which is read-only.
     for tape, read in enumerate(found.reads):
         only = min(read.symbols) if len(read.symbols) == 1 and not table.spells_writes else None
         if writes[tape] in (None, only):
@@ -167,6 +178,8 @@ def changes(table: Table, source: Pda) -> Iterator[Change]:
     """
     positions = source.rule_numbers
     for name, (shown, pieces) in table.states.items():
+        # `shown` is the net's name for the state. A case is a rule, or None for a halt, with a box on which
+        # it is the first to match.
         cases = source.cases_of(shown)
         # The source's cases are listed before the pieces, so an index below len(cases) in `others` is a case.
         overlaps = list(earlier_overlaps([*(box for _, box in cases), *map(table.box, pieces)]))

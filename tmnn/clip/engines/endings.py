@@ -8,8 +8,9 @@ from tmnn.model.tapes import Configuration, Result, Stop, UndecodableError
 def read_result(net: ClipNet, final: FinalState) -> Result:
     """The result of a run that has ended in this `final` state.
 
-    The tapes are decoded if the run stands where the step at its limit begins, or at a halt. Anywhere else
-    the result has no tapes. Stacks that do not decode give an undecodable result, not an exception.
+    `final.x` has the last activations. The tapes are decoded if the run stands where the step at its limit
+    begins, or at a halt. Anywhere else the result has no tapes. Stacks that do not decode give an undecodable
+    result, not an exception.
     """
     x, tick, blank = final.x, final.tick, net.encoding.blank
     read_stacks = final.read_stacks or (lambda: net.read_stacks(x))
@@ -22,10 +23,12 @@ def read_result(net: ClipNet, final: FinalState) -> Result:
             result = Result.reached(halt.verdict, reached, final.steps, tick, blank)
         else:
             # Between steps the stacks are not the tapes. But if they do not even decode, that is the cause.
+            # A net with no `readout` marks no steps, so it may simply have stopped in the middle of one.
             if net.readout or final.ran_away:
                 read_stacks()  # This is called only for the `UndecodableError` that it may raise.
             return Result(Stop.LIMIT, None, None, tick, (), blank)
-        # The port has the last word, since output lines, for one, still have to be read.
+        # The net's port, its way of taking input and giving output, may amend the result. Output lines, for
+        # one, write the tape only after the halt.
         return net.port.concluded(net, net.lowering.named(result), reached.stacks, final)
     except UndecodableError as error:
         return Result.undecodable(error.at(tick), tick, blank)
@@ -34,7 +37,7 @@ def read_result(net: ClipNet, final: FinalState) -> Result:
 def most_output_ticks(bits: int) -> int:
     """A bound on the ticks that output lines need, if no stack's value takes more than `bits` bits.
 
-    They make three passes over two stacks, a cell a tick, and a cell takes two bits or more. The constant
-    covers the ticks between the passes.
+    The lines write the tape a symbol a tick. To trim its blanks they make three passes over two stacks, a
+    cell a tick, and a cell takes two bits or more. The constant covers the ticks between the passes.
     """
     return 3 * bits + 32

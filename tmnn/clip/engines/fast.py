@@ -3,6 +3,12 @@
 The engine holds no activations while it runs, only a pattern and the stacks' symbols. The pattern gives every
 neuron as a function of the stacks, so the exact activations can be written out whenever they are wanted. For
 a tick in the middle of a transition, the literal engine goes on from there.
+
+A *form* is one neuron's function, and a pattern's `signals` are the forms that may mark a step or a halt. A
+*seat* says which neuron holds a stack's value, and whether the top symbol is `held` in other neurons instead
+(see `lifting.patterns`). A `Walk` is the kernel's run of the automaton. It keeps a stack as a string with
+each symbol's number as a character, and shows EMPTY below the bottom. *Memory modules* store a stack outside
+the net, in *chunks* of a few symbols (see `clip.ports`).
 """
 
 from fractions import Fraction
@@ -66,7 +72,8 @@ class Lifted:
             cell = net.read_cell(x, stack) if seats[-1].held else ""
             stacks.append(lifter.numbering.encode(cell + symbols))
         values = {neuron: Fraction(*lowest_terms(value, x.denominator)) for neuron, value in rest.items()}
-        # Stated as if the tops had just been pushed, so that the neurons which mirror them are recognised.
+        # `restated` is told that the top symbols have just been pushed. A neuron whose constant only shows
+        # such a symbol then becomes a function of that place, as in the patterns that lifting finds.
         tops = [symbols[: 1 + SPELLED_OUT].ljust(1 + SPELLED_OUT, chr(EMPTY)) for symbols in stacks]
         known = [Rewrite(0, tuple(map(ord, top))) for top in tops]
         forms = lifter.ticker.constants(values)
@@ -102,10 +109,10 @@ class Fast:
         return self._marked and not self._ticks_inside
 
     def advance(self, ticks: int, steps: int) -> tuple[int, int]:
-        """As `Literal.advance`, but it may return sooner, if it is stuck or has been at work for a while.
+        """Run until it halts, or `ticks` have passed, or `steps` have begun. Return what is left of both.
 
-        The walk takes only whole transitions. If the ticks run out within one, the rest of them are only
-        counted, in `_ticks_inside`.
+        It may return sooner, if it is stuck or has been at work for a while. The walk takes only whole
+        transitions. If the ticks run out within one, the rest of them are only counted, in `_ticks_inside`.
         """
         if self.halt or not (ticks and steps):
             return ticks, steps
@@ -122,7 +129,10 @@ class Fast:
         return ticks - took - self._ticks_inside, steps
 
     def cycles(self, ticks: int) -> bool:
-        """As `Walk.cycles`. The automaton stops at a halt, so if it goes on for ever, the net does."""
+        """Whether the automaton, and so the net, is seen to repeat for ever with a period of up to `ticks`.
+
+        The walk moves on to find out, so the engine cannot be used afterwards.
+        """
         return self._walk.cycles(min(ticks, _MOST_TICKS_IN_A_CYCLE))
 
     def activations(self, depth: int | None = None) -> Activations:
@@ -145,10 +155,11 @@ class Fast:
         return engine.activations()._replace(omitted=omitted)
 
     def read_stacks(self) -> Stacks:
-        """As `Literal.read_stacks`. Between transitions the walk has the symbols, so no number is decoded."""
+        """The symbols in each stack's value, top first. Between transitions no number has to be decoded."""
         if self._ticks_inside:
             return self._net.read_stacks(self.activations())
-        # Endless stacks lose the blanks at their bottoms. For any others `padding` is empty.
+        # In some nets a stack's value does not show the blanks at its bottom, so they are stripped here too.
+        # For any other net `padding` is empty.
         decode, padding = self._lifter.numbering.decode, self._net.alphabet[0] * self._net.has_endless_stacks
         seats = enumerate(self._walk.state.seats)
         # A top symbol that is `held` outside the stack's neuron is no part of its value, and is left out.
@@ -183,9 +194,10 @@ class Fast:
         return net.port.holding(net, small, bodies, tops)._replace(omitted=omitted)
 
     def _cut(self, stack: int, depth: int | None) -> str:
-        """A stack's symbols, cut off as `activations` allows."""
+        """A stack's symbols, top first. With a `depth`, one symbol stands for all those below it."""
         if depth is None or self._walk.height(stack) <= depth + 1:
             return self._lifter.numbering.decode(self._walk.top(stack))
-        # One symbol stands for all below the cut: a blank if those are all blanks, or else the next symbol.
+        # That is a blank if they are all blanks, or else the symbol numbered after the blank. `height(stack,
+        # BLANK)` does not count the blanks at the bottom.
         numbers = self._walk.top(stack, depth) + chr(BLANK + (self._walk.height(stack, BLANK) > depth))
         return self._lifter.numbering.decode(numbers)

@@ -1,13 +1,18 @@
 """Input and output lines in linear time. Tick by tick they are quadratic, as each number holds a whole word.
 
-**Input.** After a symbol, suppose that each neuron is 0 or 1, or the value `read` of the symbols before it,
-or a multiple of their `place`, which is what a value shrinks by below them. The two add up to at most 1, so
-all words with the same last symbol lie in one triangle. If no neuron's input crosses 0 or 1 between its three
-corners, a tick is affine on the triangle, and what it does to the corners it does to every word.
+*Lines* carry a word into the net and the tape out of it, a symbol a tick. On the way out, `valid` is 1 with
+the symbol's `data` line, and `done` ends the output (see `clip.ports`).
 
-**Output.** Each pass over the tape pops one neuron and pushes on another. So the net is lifted afresh, with a
-stack for every neuron that holds symbols at the time, and one more for what the lines have shown. Between two
-passes a whole value changes neurons. No transition does that, and the literal engine takes those few ticks.
+**Input.** After a symbol, suppose that each neuron is 0 or 1, or the value `read` of the n symbols before it,
+or a multiple of `place`, which is shrink^n. A push multiplies a stack's value by `shrink`. `read` and `place`
+add up to at most 1, so all words with the same last symbol lie in one triangle. If no neuron's input crosses
+0 or 1 between its three corners, a tick is affine on the triangle, and what it does to the corners it does to
+every word.
+
+**Output.** Each pass over the tape pops one neuron and pushes on another. So the net is *lifted* afresh to a
+stack automaton (see `lifting`), with a stack for every neuron that holds symbols at the time, and one more
+for what the lines have shown. Between two passes a whole value changes neurons. No transition does that, and
+the literal engine takes those few ticks.
 
 Both work on the weights as they are. Where an edit spoils either, every tick is computed.
 """
@@ -83,6 +88,7 @@ def _affine_tick(wiring: Wiring, corners: Sequence[ByNeuron], lines: ByNeuron) -
 
     The list is empty if some neuron's input crosses 0 or 1 between the corners, since σ is then not affine.
     """
+    # Only the `awake` neurons can be above 0 next. Their inputs come multiplied by the weights' `scale`.
     awake, one = wiring.awake(chain(lines, *corners)), wiring.scale
     inputs = [wiring.inputs({**corner, **lines}, awake) for corner in corners]
     for totals in ([each[neuron] for each in inputs] for neuron in awake):
@@ -92,9 +98,10 @@ def _affine_tick(wiring: Wiring, corners: Sequence[ByNeuron], lines: ByNeuron) -
 
 
 def after_halt(wiring: Wiring, x: Activations, bits_worth_lifting: float) -> Iterator[Activations]:
-    """Each tick from the halt until the output lines are done, or overdue.
+    """Yield the activations at each tick after the halt `x`, until the output lines are done or overdue.
 
-    If the numbers are so long that they are lifted, most ticks give only what `FinalState.onward` needs.
+    If the numbers have `bits_worth_lifting` bits or more, the lifted automaton takes most ticks. Those give
+    only the lines' neurons, and the ticks at which the lines are off come first.
     """
     lines, engine, wait = wiring.net.lines, Literal(wiring, x, through_halt=True), 4
     assert lines
@@ -142,7 +149,11 @@ def _lifted_output(
     pushes = {frozenset(shows[s].numerators): (n,) for s, n in lifter.numbering.numbers.items() if s in shows}
 
     def decide(pattern: Pattern, look: Look) -> Transition | None:
-        """A single tick, which also pushes the symbol that the lines show, if they are on."""
+        """A single tick, which also pushes the symbol that the lines show, if they are on.
+
+        This is the automaton's transition function. `pattern.forms` has each neuron as a function of the
+        stacks, and `look` reads their symbols. None stops the automaton, and the literal engine goes on.
+        """
         values = {n: lifter.forms.value(pattern.forms[n], look) for n in lines.neurons if n in pattern.forms}
         on = frozenset(neuron for neuron, value in values.items() if value)
         # The lines show a symbol only if exactly its neurons are on, and each of them is fully 1.
@@ -156,6 +167,7 @@ def _lifted_output(
     left = ticks
     while left and not engine.stuck:
         left = engine.advance(left, 1)[0]
+    # The last stack has the latest symbol on top.
     shown = list(map(shows.__getitem__, reversed(engine.read_stacks()[-1])))
     # The ticks at which nothing was shown are all put first, as `FinalState.onward` allows.
     return [Activations({}, 1)] * (ticks - left - len(shown)) + shown, engine.activations()

@@ -2,6 +2,9 @@
 
 It runs any rational weights. A tick takes time in proportion to the length of the numbers, and so to
 the depth of the stacks. `Wiring` has a plan for each tick, which leaves only a few neurons to add up.
+
+A *memory module* stores the deep part of a stack outside the net, as *chunks*: numbers that encode a few
+symbols each. It takes them from its `push` neuron, and gives them back to its `pop` neuron.
 """
 
 from fractions import Fraction
@@ -19,8 +22,10 @@ _SPARE_BITS = 48
 class Literal:
     """An engine that computes every tick. It stops at a halt, unless it is to go `through_halt`.
 
-    The plan says which neurons are 1 and which lie between 0 and 1. `_values` has the latter's numerators,
-    over `_denominator`. Output lines need the ticks after a halt.
+    The plan says which neurons are 1 (`ones`) and which lie `between` 0 and 1. `_values` has the latter's
+    numerators, over `_denominator`. At the next tick the plan's `rising` neurons are sure to be 1, its `open`
+    ones depend on `_values`, and the rest are 0. A net with output lines writes its tape after the halt,
+    which is what `through_halt` is for.
 
     `halt` is the halt whose neuron is 1 at the present tick, if any, and `begins_step` says whether a step
     is marked there. `Fast` has the same public members, and gives the same activations at every tick.
@@ -43,6 +48,7 @@ class Literal:
         ones = frozenset(neuron for neuron, value in x.numerators.items() if value == one)
         between = tuple(sorted(x.numerators.keys() - ones))
         self._values = [x.numerators[neuron] for neuron in between]
+        # An edited initial state may lie outside [0, 1], and then the plan can settle nothing in advance.
         bounded = all(0 < value < one for value in self._values)
         self._plan = plan = self._wiring.plan(ones, between, bounded=bounded)
         self.halt, self.begins_step, self._until_reduction = plan.halt, plan.begins_step, self._period
@@ -65,6 +71,7 @@ class Literal:
         plan, values, denominator = self._plan, self._values, self._denominator
         scale, until_reduction = self._wiring.scale, self._until_reduction
         while ticks and steps and (not plan.halt or self._through_halt):
+            # The plan's weights are integers, multiplied by `scale`, so this is the new denominator.
             one = denominator * scale
             fractions = []
             outcome = 0  # a ternary digit for each open neuron: 0, 1, or 2 for between
@@ -86,7 +93,7 @@ class Literal:
             steps -= plan.begins_step
             until_reduction -= 1
             if not until_reduction:
-                # Starting from a small number keeps the gcd linear.
+                # With a small first argument, the gcd takes linear time in the long numbers, not quadratic.
                 common = gcd(self._likely_factor, denominator, *values)
                 values, denominator = [value // common for value in values], denominator // common
                 until_reduction = self._period

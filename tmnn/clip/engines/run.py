@@ -1,7 +1,12 @@
 """A run of a clip net: choosing the engine, counting steps, and keeping to the limit.
 
-A network knows only ticks. Its interface says at which of them a step begins, and how many ticks a step may
-take, so a limit on steps is also a limit on ticks, which holds an edited net that never marks a step again.
+A network knows only ticks. It *marks* the tick at which a step begins, by a neuron that its `readout` names,
+and its *pace* says how many ticks a step may take. So a limit on steps is also a limit on ticks, which stops
+an edited net that never marks a step again.
+
+The *literal* engine computes every tick. The *fast* one runs the stack automaton that is *lifted* from the
+weights (see `lifting`). A net's *port* says how input and output reach it (see `clip.ports`). That may be on
+*lines*, a symbol a tick, and may include *advice*, a fixed tape that a weight holds.
 """
 
 import time
@@ -94,7 +99,7 @@ class Simulator(Runnable):
         return Searcher(self.lifted.lifter)
 
     def search(self, stacks: Stacks, max_steps: int, progress: Progress | None = None) -> SearchResult:
-        """Search for guesses on which the net accepts, without the neurons that no result depends on."""
+        """Search for nondeterministic choices on which the net accepts. Unobserved neurons are skipped."""
         return (self._of_observed_part or self).searcher.search(stacks, max_steps, progress)
 
     @cached_property
@@ -167,7 +172,10 @@ class NetRun(Run):
         return self.halt.verdict
 
     def seek(self, step: int, max_steps: int) -> bool:
-        """Run to where `step` begins, counting from 0. False if the run ends first, or is out of ticks."""
+        """Run to where `step` begins, counting from 0. Return False if the run ends before that.
+
+        It ends at a halt, or when it has used the ticks that `max_steps` steps may take.
+        """
         self._advance(self._ticks_for(max_steps), step + 1)
         return self._begun == step + 1 and not self.halt
 
@@ -181,7 +189,10 @@ class NetRun(Run):
         return Step(step, self.tick, state, stacks, values, self.net.read_counter(x))
 
     def each_tick(self, first: int, last: int, max_steps: int, depth: int | None = None) -> Iterator[Moment]:
-        """Every tick of these steps. Loading counts as part of step 0, and the halt as part of the last."""
+        """Yield the activations at every tick of the steps from `first` to `last`.
+
+        Loading counts as part of step 0, and the halt as part of the last. `depth` is as for `moment`.
+        """
         last = min(last, max_steps)
         if first > last or (first and not self.seek(first, max_steps)):
             return
@@ -209,9 +220,9 @@ class NetRun(Run):
     def _cycles(self, period: int) -> bool:
         """Whether the net is found to go on for ever, in a cycle of up to `period` steps.
 
-        Only the lifted automaton shows how deep the net looks into its stacks, so any engine asks that. A net
-        that has advice, or is still being fed its input, is not watched. Nor is one whose steps are very
-        long.
+        Only the lifted automaton shows how deep the net looks into its stacks, so the run is lifted whichever
+        engine was chosen. A net that has advice, or is still being fed its input, is not watched. Nor is one
+        whose steps are very long.
         """
         is_fed = self.net.advice_tape or self.tick < self._driven_ticks
         if is_fed or self.net.pace.per_step > _LONGEST_STEP_WATCHED:
@@ -284,6 +295,7 @@ class NetRun(Run):
             ticks = min(pause - self.tick, self._stride)
             steps = 1 if self._wants_lifting else until_begun - self._begun
             started = time.monotonic()
+            # The engine stops at whichever budget runs out first, and returns what is left of both.
             ticks_left, steps_left = self._engine.advance(ticks, steps)
             self.tick += ticks - ticks_left
             self._begun += steps - steps_left
@@ -312,7 +324,10 @@ class NetRun(Run):
             self._stride = max(self._stride, _FIRST_LIFTED_STRIDE)
 
     def _review(self) -> None:
-        """Each time the ticks double, see whether the literal engine should hand over, or give up."""
+        """Each time the ticks double, see whether the literal engine should hand over, or give up.
+
+        It gives up if the run has *run away*: a stack's value has grown very long, and is no longer symbols.
+        """
         self._next_review = 2 * self.tick + 1
         choice = self._simulator.engine
         # About half of the ticks so far have passed since the last review.
@@ -345,7 +360,8 @@ class NetRun(Run):
     def _has_run_away(self, numerator: int, denominator: int, most_bits: int) -> bool:
         """Whether a stack's value takes more than `most_bits` bits and is no longer a string of symbols.
 
-        It is none if its expansion in the base does not end, or has a digit 0 where the encoding has none.
+        It is no such string if its expansion in the base does not end, or has a digit 0 where the encoding
+        has none.
         """
         if lowest_terms(numerator, denominator)[1].bit_length() <= most_bits:
             return False

@@ -1,7 +1,9 @@
 """Searching a network for guesses on which it accepts.
 
-What is searched is the stack automaton that the weights amount to (see `lifting`). A configuration is a
-pattern and the stacks' contents, which together fix every activation, so nothing is known here of any rules.
+A *guess* is a symbol on the last tape that picks one of several rules that apply. What is searched is the
+stack automaton that the weights amount to (see `lifting`). Its state is a *pattern*, which gives every neuron
+as a function of the stacks. A configuration is a pattern and the stacks' contents, which together fix every
+activation, so nothing is known here of any rules.
 """
 
 from functools import partial
@@ -31,6 +33,8 @@ class Searcher:
         assert lifter.net.guesses
         self._lifter, self._net, self._guesses = lifter, lifter.net, lifter.net.guesses
         numbers = lifter.numbering.encode(self._guesses.symbols)
+        # `Controls` takes the automaton, its start, the number of stacks, and the symbols that may be
+        # guessed.
         controls = partial(Controls, self._advance, (None, 0), len(self._net.stacks), numbers)
         # Stacks of bits never hold a blank, so there are none to drop.
         self._dropping = controls(drops_blanks=not self._net.bits)
@@ -47,7 +51,11 @@ class Searcher:
         return found._replace(error=why) if found.verdict is Stop.UNDECODABLE else found
 
     def _advance(self, moment: _Moment, peek: Peek) -> tuple[Transition, bool] | PathEnd:
-        """The net's next transition and whether it ends as a step begins, or else how the path ends here."""
+        """The net's next transition and whether it ends as a step begins, or else how the path ends here.
+
+        `peek` gives the symbol at a stack and depth, or EMPTY below the bottom. Each `Fork` of the lifter's
+        decision tree asks for one such symbol.
+        """
         lifter, (pattern, ticks) = self._lifter, moment
         if ticks > self._net.pace.ticks_for(1):
             raise NotSearchableError(f"it does not mark its steps{' in time' if self._net.readout else ''}")
@@ -62,6 +70,7 @@ class Searcher:
         marks = self._net.readout.states if self._net.readout else {}
         # `states` are those whose steps the next pattern marks. There are none in the middle of a step.
         states = {marks[neuron] for neuron in tree.next.signals if neuron in marks}
+        # The machine goes to `stuck` when the guess picks none of its rules.
         if states == {self._guesses.stuck}:
             return PathEnd.BAD_GUESS
         return tree._replace(next=(tree.next, 0 if states else ticks + tree.ticks)), bool(states)

@@ -63,8 +63,9 @@ class _OnDemand(dict[K, T]):
 class Wiring:
     """`columns` and `biases` are times `scale`, the common denominator of the `weights`, which are by row.
 
-    The port's inputs are extra neurons after the network's own, which nothing feeds. If the advice weight
-    has become such an input, `advice` is its number.
+    A net's inputs, such as lines that carry a word in, are extra neurons after its own, which nothing feeds.
+    A weight that holds *advice* (a fixed tape) may be replaced by such an input, since it would lengthen
+    every number. `advice` is then that input's number.
 
     A short run of a net with millions of weights meets few of them, so columns are made on demand.
     So is `interchangeable`, which has for each neuron all those with the same outgoing weights. Only their
@@ -93,6 +94,8 @@ class Wiring:
         self._summed_columns = _OnDemand(self._sum_columns)
         self.interchangeable = _OnDemand(self._find_interchangeable)
         self._absorbed, self._wakes = _OnDemand(self._find_absorbed), _OnDemand(self._find_woken)
+        # `_shares(between)(neuron)` is `_share(between, neuron)`, cached so that `between` is hashed only
+        # once.
         self._shares = cache(lambda between: cache(partial(self._share, between)))
         self._positively_biased = [neuron for neuron, bias in enumerate(self.biases) if bias > 0]
         # This counts the work of `inputs`, from which a run judges whether to change to the fast engine.
@@ -218,6 +221,7 @@ class Wiring:
         equal ones those from neurons that feed many.
         """
         row = self.weights[neuron]
+        # `row` is not scaled, so the bias is scaled back. For whole weights, rounding it down loses nothing.
         room: Rational = -self.biases[neuron] // self.scale
         if self._denominators[neuron] != {1}:  # Fractions are slow to sort, so they are scaled to integers.
             row = {j: w.numerator * (self.scale // w.denominator) for j, w in row.items()}

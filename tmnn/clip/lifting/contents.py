@@ -5,9 +5,14 @@ depth), which stands for whatever symbol lay there when the transition began. EM
 bottom of a stack holds.
 
 The *value* is a `Form`: a constant, plus a table over the symbols of each place, plus a multiple of the
-*tail*, which is the value of the deeper rest of the stack. An item at position i adds shrinkⁱ times its
-symbol's value. So the scale of a table tells at which position its place now lies, and the digits of the
-constant are the fixed symbols. Values are integers, in which `unit` stands for 1.
+*tail*, which is the value of the deeper rest of the stack. A push multiplies a value by `shrink`, so an item
+at position i adds shrinkⁱ times its symbol's value. So the scale of a table tells at which position its place
+now lies, and the digits of the constant are the fixed symbols. Values are integers, in which `unit` stands
+for 1.
+
+A table (`Lookup`) is indexed by symbol number: EMPTY is 0, BLANK is 1, and the others follow. `SplitError`
+asks the caller for a case split on the symbol at a place (see `forms`). Stacks of *bits* hold no blanks. With
+*memory modules*, a stack is stored in *chunks* of a few symbols (see `clip.ports`).
 """
 
 from collections.abc import Mapping
@@ -59,6 +64,7 @@ class StackCodec:
         EMPTY adds as much as a blank if the place was `copied`, and otherwise nothing.
         """
         scale = self.forms.unit // self._shrink ** (position + 1)
+        # `numbering.symbols` has the blank in the place of EMPTY, so the table starts out as that for a copy.
         codes = (self._encoding.value(symbol, stack) for symbol in self.numbering.symbols)
         values = [code.numerator * (self._shrink // code.denominator) * scale for code in codes]
         if self._encoding.is_bits:
@@ -126,6 +132,7 @@ class StackCodec:
         """
 
         def gives_it(position: int, *, copied: bool) -> bool:
+            # `make` and `narrowed` normalise the table as they did `lookup`, so equal tables are one object.
             form = self.forms.make(0, {lookup.place: self._table(stack, position, copied=copied)})
             _, variation = self.forms.narrowed(form, lookup.place, domain) if domain else form
             return variation.lookups == (lookup,)

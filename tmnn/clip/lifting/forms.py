@@ -12,7 +12,7 @@ still to be applied to it, which takes knowing more about one of the places. Rai
 that.
 
 σ clips a number to the range from 0 to 1. A *place* is a stack and a depth in it, and holds EMPTY if the
-stack is not so deep.
+stack is not so deep. Tables are indexed by symbol number: EMPTY is 0, BLANK is 1, and the others follow.
 
 All numbers are integers, in which `unit` stands for 1. Equal tables and equal variations are one object, so
 that the work on them can be remembered.
@@ -94,8 +94,8 @@ class Forms:
     """Arithmetic on the forms of one network, with its results cached.
 
     `numbers` counts the integers in the caches, so that a caller can limit the memory. `bits` says that the
-    stacks hold only 0 and 1, and no blanks, and `chunked` that memory modules give them endless blanks.
-    No tail is above `ceiling`.
+    stacks hold only 0 and 1, and no blanks, and `chunked` that they are kept in memory modules outside the
+    net, which supply blanks without end below the bottom. No tail is above `ceiling`.
     """
 
     def __init__(self, unit: int, ceiling: Rational, *, bits: bool, chunked: bool) -> None:
@@ -191,6 +191,7 @@ class Forms:
         Popping an empty stack gives a negative number, which σ turns into 0. So the form is clipped without
         that table, and the result is used if it is also right in the one case that every place is EMPTY.
         """
+        # The tables are sorted by place, so on one stack the first is nearest the top.
         (first, *deeper), tails = form.variation.lookups, form.variation.tails
         stacks = {place.stack for place in form.variation.places}.union(dict(tails))
         if len(stacks) > 1 or any(first.values[BLANK:]):
@@ -230,11 +231,13 @@ class Forms:
         return SplitError(lookup.place, outcomes if len(set(outcomes)) > 1 else lookup.values)
 
     def narrowed(self, form: Form, place: Place, domain: Domain) -> Form:
-        """The form, given that a place holds one of these symbols.
+        """The form, simplified by assuming that `place` holds one of the symbols in `domain`.
 
-        The table's other entries become copies of one that counts, so they play no part in what follows.
+        The entries of the other symbols become copies of one in the domain, so they no longer widen the
+        bounds.
         """
         constant, variation = form
+        # An EMPTY place matters even if it has no table, since it also empties all that lies below it.
         if place not in variation.places and domain != {EMPTY}:
             return form
         # A form with no tail and only this table is a constant, once the symbol at the place is known.
@@ -295,7 +298,7 @@ class FormTicker:
         return {n: Form(quotient(v.numerator * unit, v.denominator), FIXED) for n, v in values.items() if v}
 
     def tick(self, x: FormVector) -> FormVector:
-        """The activations a tick after `x`, none of whose forms may be open."""
+        """The activations a tick after `x`. No form in `x` may be open, but those in the result may be."""
         wiring, unit = self._wiring, self._forms.unit
         # Only the `awake` neurons can be above 0 after this tick. `totals` has the constant part of their
         # inputs.

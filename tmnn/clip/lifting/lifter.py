@@ -9,10 +9,15 @@ On the way a tick may depend on a symbol. The work then *forks*, with a branch f
 act alike. A symbol that is only copied causes no fork, so a large alphabet costs little more than its rules.
 A branch is followed when a run first takes it.
 
-A *form* is an activation as a function of the stacks: a constant plus a `variation`, which is FIXED
-if nothing varies. It is *open* if clipping it to 0..1 needs a case split on some symbol, which `SplitError`
-asks for. A *place* is a stack and a depth. The *signals* are the neurons that mark the start of a machine
-step or a halt.
+A *form* is an activation as a function of the stacks: a constant plus a `variation`, which is FIXED if
+nothing varies (see `forms`). A variation has a table (`lookups`) over the symbols at each of a few places,
+and multiples of `tails`, the values of the stacks below those. A form is *open* if clipping it to 0..1 needs
+a case split on some symbol, which `SplitError` asks for. A *place* is a stack and a depth, and holds EMPTY if
+the stack is not so deep. `reads` maps each place read so far to the symbols that it may hold. The *signals*
+are the neurons that mark the start of a machine step or a halt.
+
+A *seat* says which neuron holds a stack's value. A *memory module* stores the deep part of a stack outside
+the net, in *chunks* of a few symbols (see `clip.ports`). In a net of `bits`, stacks hold no blanks.
 """
 
 from collections import deque
@@ -110,7 +115,8 @@ class Lifter:
         if self.obstacle or (net.pad and (net.memory or net.pad > _MOST_PUSHES)):
             raise LiftingError(self.obstacle or "the stacks are loaded under too many blanks")
         x = self.ticker.constants(dict(enumerate(net.initial)))
-        # Input lines leave a word where loading would have put it, and all else as the empty word does.
+        # With input lines, the word comes in a symbol a tick. `latency` ticks later it lies where loading
+        # would have put it, and all else is as the empty word leaves it, so those ticks are taken here.
         for _ in range(net.lines.latency if net.lines else 0):
             x = self.ticker.tick(x)
         size, stacks = net.memory.chunk if net.memory else SPELLED_OUT, enumerate(net.stacks)
@@ -216,9 +222,9 @@ class Lifter:
                 recent.append(partial)
                 partial = partial._replace(x=self.ticker.tick(partial.x), ticks=partial.ticks + 1)
         except SplitError as split:
-            # What follows a look at a new place is often the same for many rules, as when `classic` carries a
-            # symbol across. Ending the transition just before it lets them share that work.
-            # A net of bits carries nothing across.
+            # What follows a look at a new place is often the same for many rules, as when the `classic`
+            # construction moves a symbol from one stack to another. Ending the transition just before it lets
+            # them share that work. A net of bits moves no symbols that way.
             if partial.reads and split.place not in partial.reads and not net.bits:
                 # The tick with the fewest active neurons carries the least of this rule into the pattern.
                 for earlier in sorted(recent, key=lambda each: (len(each.x), -each.ticks)):
@@ -258,7 +264,9 @@ class Lifter:
     def _after_memory_modules(self, partial: PartialStep, memory: Memory) -> PartialStep:
         """Empty each push neuron into its module, and refill each pop neuron that is 0.
 
-        Doing this twice at one tick changes nothing.
+        `spilled` has the chunks that each module has stored during this transition, newest first, and
+        `depths` says how many symbols of each old stack have been brought into neurons. Doing this twice at
+        one tick changes nothing.
         """
         x, depths, spilled = dict(partial.x), list(partial.depths), list(partial.spilled)
         for stack, (push, pop) in enumerate(memory.modules):

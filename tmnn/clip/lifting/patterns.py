@@ -8,6 +8,12 @@ A *place* is a stack and a depth, and holds EMPTY if the stack is not so deep. A
 constant and a variation, which has a table (`Lookup`) over the symbols of each place that it depends on, and
 a factor for the *tail*, the deeper rest of a stack. A `Rewrite` pops a stack and pushes *items*: fixed
 symbols, or copies of old places. `reads` gives the symbols that each place read so far may hold.
+
+A form is *open* if it may leave the range from 0 to 1, and `SplitError` asks for a case split on a place (see
+`forms`). A stack's *content* is its items, top first, each paired with whether it is a copy (see `contents`).
+A *mark* is a neuron that is 1 as a step begins. A *cell* is a top symbol that is then *held* in neurons of
+its own. A *memory module* stores the deep part of a stack outside the net, in *chunks* of a few symbols, and
+keeps the next chunk ready in its `pop` neuron. In a net of `bits`, stacks hold no blanks.
 """
 
 from collections.abc import Sequence
@@ -54,8 +60,9 @@ class Pattern:
 class PartialStep(NamedTuple):
     """A transition in the making: the activations `x`, so many `ticks` after a pattern, given the `reads`.
 
-    `depths` says down to where each stack has been spelled out, and the stacks in `ended` had nothing below
-    that. `spilled` has, for each memory module, the chunks that it has taken since, newest first.
+    `depths` says how many places of each stack have tables of their own, and the stacks in `ended` had
+    nothing below that. `spilled` has, for each memory module, the chunks that it has taken since, newest
+    first.
     """
 
     x: FormVector
@@ -107,6 +114,7 @@ class Patterns:
             place, values = lookups[0].place, lookups[0].values
             # The neurons that choose a rule depend on the cell too, but on the state as well.
             chooses = place in self.cells and neuron not in self._held[place.stack]
+            # A push turns EMPTY into a blank, so a mirror must treat the two alike, except on stacks of bits.
             if not (chooses or (values[EMPTY] and not self._net.bits)):
                 alike.setdefault(self._wiring.interchangeable[neuron][0], []).append((place, form))
         for leader, mirrors in alike.items():
@@ -133,6 +141,7 @@ class Patterns:
                 depth += memory.chunk
             depths.append(depth)
         ended = frozenset(stack for stack, seat in enumerate(seats) if seat.neuron is None)
+        # No chunks have been spilled, no places read and no ticks taken yet.
         return PartialStep(x, tuple(depths), ended, ((),) * len(seats), {}, 0)
 
     def may_be_one(self, neurons: frozenset[int], x: FormVector) -> list[int]:
@@ -214,8 +223,12 @@ class Patterns:
     ) -> Rewrite:
         """The shortest rewrite that turns the old stack into these items, over its old `tail` or none.
 
-        The longest would pop every place that has a table, and push every item. Starting from that, the
-        lowest pop and the lowest push cancel for as long as they are of the same symbol.
+        Each of the `items`, top first, is a symbol or an old place, with a flag `copied`. That is True if an
+        EMPTY there has become a blank, False if it is still EMPTY, and None if it makes no difference. The
+        list is shortened in place.
+
+        The longest rewrite would pop every place that has a table, and push every item. Starting from that,
+        the lowest pop and the lowest push cancel for as long as they are of the same symbol.
         """
         reads = partial.reads
         # The old stack's deep part must be accounted for. Either it is still there (`whole`), or the stack
@@ -257,6 +270,7 @@ class Patterns:
         x, forms = dict(x), {}
         # As a step begins, neurons that agree with their place's mirrors take the mirrors' forms.
         for place, mirrors in self._mirrors.items() if marked else ():
+            # `item_at` gives what the place holds after the rewrite: a fixed symbol, or an old place.
             agreeing = self._mirrors_showing(mirrors, rewrites[place.stack].item_at(place), x, reads)
             for neuron, form in agreeing.items():
                 forms[neuron] = form

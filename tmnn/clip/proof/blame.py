@@ -1,6 +1,11 @@
 """A clip net in lockstep. A difference is traced to the first wrong neuron, and to its rule.
 
-The tracing only explains: no result depends on it.
+*Lockstep* runs the machine and the net side by side, and compares their configurations at every step (see
+`checking.lockstep`). The tracing only explains: no result depends on it.
+
+A *mark* is a neuron that is 1 as a step begins, and may name the state. A stack is *held* if its top symbol,
+the *cell*, is then in neurons of its own. A net's `readout` lists both. A run's `seek(step, limit)` goes to
+where that step begins, under a limit on steps.
 """
 
 from collections.abc import Callable
@@ -50,12 +55,15 @@ class NetworkLockstep(Lockstep):
             return super().explained(found)
         simulator, stacks, neuron, step = self._simulator, self.input_for(found.input), None, found.step
         # The net may come from a construction that is not ours. Then only a neuron that is read out is named.
+        # `right` becomes a simulator of the fresh compile, if there is one.
         right = simulator
         with suppress(TmnnError):
             if (fresh := self._recompile()).encoding == simulator.net.encoding:
                 right = Simulator(fresh, "literal")
                 neuron = _first_unlike(simulator.start_whole(stacks), right.start_whole(stacks), step)
         neuron = neuron or _wrongly_read(simulator.start_whole(stacks), found)
+        # Each call of `source_of_step` takes a step. So `before` is where the rule that led to `step` is
+        # written, and `due` is the same for the rule that comes next.
         (machine := self.execution(found.input)).seek(max(step - 1, 0), step)
         before, due = source_of_step(machine) if step else None, source_of_step(machine)
         # A rule's own neuron goes wrong as its step begins. Any other shows what the step before did.
@@ -99,6 +107,8 @@ def _wrongly_read(run: NetRun, difference: Difference) -> WrongNeuron | None:
     # If the machine halts in this step, the net is run on to where it should have halted.
     run.seek(difference.step + bool(difference.expected.verdict), difference.step)
     tick, x = run.moment()
+    # `states` maps each mark to its state, and `held` maps a stack to the weights of its cell's neurons.
+    # Neither means anything after a halt.
     states, held = net.readout[:2] if net.readout and not run.halt else ({}, {})
     suspects = [neuron for neuron in x.numerators if states.get(neuron) not in (None, state)]
     for stack, neurons in enumerate(net.stacks):

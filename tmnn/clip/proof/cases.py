@@ -1,5 +1,12 @@
 """The cases of the induction: comparing within one, and finding those that can follow it.
 
+A *case* is one way for a step to begin (see `induction`). A *slot* is a variable for the unknown content of a
+stack, and a `Function` of the slots is a decision tree (see `functions`). A leaf is a `constant` plus
+`slopes` times the slots' values. A branch has a child, or *way*, for each symbol that may be on top of a
+slot, and a last one for the empty slot. A function's `slots` has a bit for each slot that it depends on. A
+*mask* is a function that is 0 or 1, and stands for the tapes on which it is 1. A `Vector` maps neurons to
+functions.
+
 After a step the activations are functions of the old slots, and a case needs functions of the new ones.
 So the new slots are given in terms of the old (`NewSlot`). Any function of them can then be rewritten in the
 old slots (`in_old_slots`), and compared with what a neuron holds.
@@ -33,7 +40,7 @@ class Case:
 
 @dataclass(eq=False)
 class LinesCase:
-    """The same for one tick of the input or the output lines, which go through phases (see `lines`).
+    """A case for one tick of the lines that carry input or output, which go through phases (see `lines`).
 
     `tops` says what kind of symbol is on top of each slot that the phase uses, wherever the mask is 1.
     """
@@ -81,7 +88,11 @@ class Cases:
     """`found` has every case so far, in the order in which they turned up."""
 
     def __init__(self, algebra: Algebra, tapes: SymbolicMachine) -> None:
-        """`_known` has, by a case's label and described neurons, the flags and choices that have a case."""
+        """Start with no cases.
+
+        `_known` maps a label and the described neurons (see `cover`) to the combinations of flags and choice
+        that already have a case.
+        """
         self.algebra, self.tapes = algebra, tapes
         self.found: list[Case | LinesCase] = []
         self._known: dict[tuple[Hashable, Named], set[Constants]] = {}
@@ -104,11 +115,15 @@ class Cases:
         guesser: Guesses,
         new_case: Callable[[int, Function, Vector], Case | LinesCase],
     ) -> None:
-        """Add the cases that restore the hypothesis after an arrival: its activations, mask and new slots.
+        """Add cases, so that the next step begins in some case on each of the tapes that arrive here.
+
+        `arrival` has the activations after a step, the mask of the tapes that it is for, and the new slots.
+        `choice` is a function of the new slots that numbers what happens next, such as which rule applies.
+        `new_case` makes a case from such a number, the mask on which it is chosen, and the activations.
 
         A neuron is either *described*, by a function of the new slots, or a *flag*, with a few constant
-        values. There is a case for each combination of flags and `choice` that occurs. Arrivals with the
-        same label share their cases, so they must have the same `choice` and `new_case`.
+        values. There is a case for each combination of flags and `choice` that occurs. Arrivals with the same
+        `label` share their cases, so they must have the same `choice` and `new_case`.
         """
         algebra, (x, now, slots) = self.algebra, arrival
         described, flags = self._restate(x, now, slots, guesser)
@@ -137,6 +152,7 @@ class Cases:
             actual = algebra.within(x.get(neuron, algebra.zero), now)
             for guess in guesser.guesses(neuron, actual, slots):
                 guessed = algebra.within(self.in_old_slots(guess, slots), now)
+                # The guess is right if the mask of where the two may differ does not overlap `now`.
                 if guessed is actual or not algebra.meet(self.tapes.mismatch(guessed, actual), now):
                     described[neuron] = guess
                     break

@@ -4,12 +4,14 @@ A function is a decision tree over *slots*, each of which holds a finite string 
 affine form in the slots' values. A branch takes the top symbol off one slot: it has a child for each
 symbol, which is a function of what is left, and a last child for the empty slot. These are its *ways*.
 
-Say that the symbols `_` and `1` are the digits 1 and 3 in base 4, and that v is a slot's value. The leaf
-4v - 2 is then the same function as a branch on that slot with the children v - 1, v + 1 and -2. As v lies
-in [0, 1], σ makes these 0, 1 and 0. So σ(4v - 2) says whether `1` is on top, for a stack of any depth.
+Say that the symbols `_` and `1` are the digits 1 and 3 in base 4, and that v is a slot's value. The leaf 4v -
+2 is then the same function as a branch on that slot with the children v - 1, v + 1 and -2. As v lies in [0,
+1], the activation σ, which clips to that range, makes these 0, 1 and 0. So σ(4v - 2) says whether `1` is on
+top, for a stack of any depth.
 
-Two plainer kinds of slot serve memory modules and lines. A *pick* holds one of a few values, and has a way
-for each. A *share* holds a number that no branch looks into: it is at least 0, and all add up to at most 1.
+Two plainer kinds of slot serve the proofs in `memory` and `lines`. A *pick* holds one of a few values, and
+has a way for each. A *share* holds a number that no branch looks into: it is at least 0, and all add up to at
+most 1.
 
 A *mask* is a function that is 0 or 1, and stands for the contents at which it is 1. Equal trees are one
 object, so functions that pass `is` are equal. Equal functions may still be different trees.
@@ -38,7 +40,11 @@ class UnsettledError(Exception):
 
 
 class Slot(NamedTuple):
-    """`heads` has the slot's value in each of its ways. Below a string's symbol, `shrink * rest` is added."""
+    """`heads` has, for each way, the value of a pick or of a string's top symbol alone.
+
+    A string adds `shrink * rest` to that, where `shrink` is the factor by which a push scales the rest of a
+    stack. The whole value lies from `least` to `most`.
+    """
 
     kind: Literal["string", "pick", "share"]
     heads: tuple[Rational, ...]
@@ -170,6 +176,7 @@ class Algebra:
         rest = ended = tuple(pair for pair in function.slopes if pair[0] != slot)
         if kind == "string":
             rest = tuple((s, _quick(old * self.shrink) if s == slot else old) for s, old in function.slopes)
+        # Stacks of bits hold no blanks. The way whose head is 0 stands for the empty slot, so it has no rest.
         constant, bits = function.constant, self._encoding.is_bits
         filled = [self.leaf(constant + head, ended if bits and not head else rest) for head in heads]
         return (*filled, self.leaf(constant + last, ended))
@@ -262,7 +269,7 @@ class Algebra:
         return self.clip(self.sum(((1, mask), (-1, other))))
 
     def within(self, function: Function, mask: Function) -> Function:
-        """A function, often simpler, that equals this one wherever the mask is 1. The mask is not empty."""
+        """A function, often simpler, that equals this one wherever the mask is 1. The mask may not be 0."""
         return self._narrowed(function, mask) if function.slots & mask.slots else function
 
     def _narrow(self, function: Function, mask: Function) -> Function:

@@ -1,6 +1,15 @@
 """The induction needs to know what each neuron holds when a case begins, in terms of the new slots.
 
 This module guesses. The induction checks each guess before it uses one, so nothing here is trusted.
+
+A *slot* is an unknown of the proof, such as a stack's content, and the *new* slots are those after a step.
+`NewSlots` gives each one's value and way in terms of the old ones. Its *way* is the number of its top symbol
+(the blank is 0), or the last number if it is empty. `algebra.after(f, slot)` lists what f becomes in each way
+(see `functions`).
+
+A *cell* is a top symbol that is held in neurons of its own. A *mark* is a neuron that is 1 as a step begins.
+With *memory modules*, a stack lies in *chunks* of a few symbols, and its *count* says how many are in the top
+one (see `memory`). *Lines* carry the input and output, a symbol a tick (see `lines`).
 """
 
 from collections import deque
@@ -17,15 +26,19 @@ from tmnn.clip.proof.symbolic import SymbolicNet, Vector, body_slot, cell_slot
 
 
 class Guesser:
-    """Offers a stack's value for its own neurons, and a table of one top symbol or count for the others.
+    """Guesses that a stack's neurons hold its value, and that any other depends on one top symbol or count.
 
-    It offers nothing for a neuron that chooses a rule. Those stay flags, with a case for each setting.
+    It offers nothing for a neuron that chooses a rule. Those stay *flags*: the induction makes a case for
+    each combination of their values.
     """
 
     def __init__(
         self, net: ClipNet, leader: Mapping[int, int], algebra: Algebra, chunks: Sequence[Chunks] = ()
     ) -> None:
-        """`leader` maps each neuron to the one that it is pooled into. `chunks` are for memory modules."""
+        """Note which neurons hold stacks and cells. `chunks` has an entry for each memory module.
+
+        The proof sums neurons with the same outgoing weights into one of them, which `leader` gives for each.
+        """
         assert net.readout
         self._algebra, self._cell_slots = algebra, list(map(cell_slot, net.readout.held))
         self._marks = net.readout.states
@@ -81,14 +94,17 @@ class Guesser:
 
 
 class OutputGuesser(Guesser):
-    """After the halt, any neuron may hold one of the `copies`, and none does so for long."""
+    """The guesser for the ticks after the halt, while the output lines write the tape.
+
+    They work on copies of the first tape's stacks. Any neuron may hold such a copy, and none does for long.
+    """
 
     def __init__(self, net: ClipNet, leader: Mapping[int, int], algebra: Algebra, copies: list[int]) -> None:
         """`copies` are the slots of the two stacks that the output lines work on."""
         super().__init__(net, leader, algebra)
         self._copies = copies
-        # A stack of bits is 0 where the machine stops for finding it empty, so nothing shows which layer has
-        # it. At a halt that is the layer of its last neuron.
+        # A net of bits passes each stack from layer to layer. A stack that the machine has found empty is 0
+        # in all of them, so no value shows which layer has it. At a halt, it is in its last neuron.
         if net.bits:
             lasts = (leader[neurons[-1]] for neurons in net.stacks if neurons)
             self.usual = {neuron: self._values[neuron] for neuron in lasts}
@@ -109,7 +125,7 @@ class OutputGuesser(Guesser):
 
 
 def guess_counters(net: ClipNet, algebra: Algebra, chunks: Sequence[Chunks]) -> Vector:
-    """What the initial state would be if loading left each count open.
+    """Guess which neuron holds each stack's count, and give its value as a function of that count.
 
     A stack's counter is taken to be the nearest neuron upstream of its module that starts between 0 and 1.
     """
@@ -130,7 +146,10 @@ def guess_counters(net: ClipNet, algebra: Algebra, chunks: Sequence[Chunks]) -> 
 
 
 def guess_loaded(net: ClipNet, network: SymbolicNet, algebra: Algebra, x: Vector) -> Vector:
-    """What the empty input leaves in the neurons as the tapes are loaded."""
+    """The activations once the input lines have loaded the empty word, starting from the initial ones, `x`.
+
+    The guess is that any other word leaves the same, apart from the stacks.
+    """
     assert net.lines
     for _ in range(net.lines.latency):
         x = network.tick(network.pooled(x), algebra.one)
@@ -142,18 +161,21 @@ def guess_reading(
 ) -> Vector:
     """A guess at the activations while a word comes in on the input `lines`, as functions of the slots.
 
+    `x` has the initial activations, and `lines` has each line's value as a function of the arriving symbol.
     The slots are the last symbol read (`hand`), the one now `arriving`, the value of those before the last
     (`read`), and the factor for the last one's position (`place`). The net is fed two blanks and then any
     symbol, and each value found is taken for a bit, for `read`, or for a multiple of `place`.
     """
     hand, arriving, read, place = slots
-    first = int(net.bits)  # There the blank has the value 0, which would show nothing, so 0 stands in for it.
+    # `first` numbers the symbol that is fed twice, and `blank` has the lines' values for it. It is the blank,
+    # except on stacks of bits, where that has the value 0 and would show nothing. There it is `0`.
+    first = int(net.bits)
     blank = {line: algebra.after(on, arriving)[first] for line, on in lines.items()}
     for driven in [blank, blank, lines]:
         x = network.tick(network.pooled(x | driven), algebra.one)
 
     def general(sample: Function) -> Function:
-        """The function that has this constant value after two blanks and one more symbol."""
+        """The function of the slots that a neuron is guessed to hold, from its value after three symbols."""
         if sample.constant in (0, 1):
             return sample
         if sample.constant == net.encoding.value(2 * net.alphabet[first], 1):

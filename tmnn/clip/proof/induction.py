@@ -1,5 +1,11 @@
 """The proof is an induction on the machine's steps. docs/checking.md works one case of it through.
 
+Activations are functions of *slots*, which are variables for the unknown contents of the stacks (see
+`functions`). A *mask* is such a function that is 0 or 1, and stands for the tapes on which it is 1. A *mark*
+is a neuron that is 1 as a step begins, and the *signals* are the marks and the halt neurons. A stack is
+*held* if its top symbol, the *cell*, is in neurons of its own. The rest is its *body*. A stack's *items* are
+listed top first, and each is a fixed symbol or a placeholder for one from before the step (see `symbolic`).
+
 A `Case` is one way for a step to begin: a state, a mask of the tapes on which one rule applies (or none
 does), and the activations as functions of those tapes. The hypothesis is this:
 
@@ -14,12 +20,14 @@ Loading is the first case, and the base. `_settle` is the inductive step, for on
 
 Once every case is settled, the hypothesis and the comparisons hold at every step on every input.
 
-Memory modules add to the hypothesis how a stack lies in them (`memory`). Lines add cases before loading and
+*Memory modules* store a stack outside the net, in *chunks* of a few symbols, and add to the hypothesis how it
+lies in them (`memory`). *Lines* carry the input and output a symbol a tick, and add cases before loading and
 after the halt (`lines`).
 
-A universal net needs nothing more. Its program and the place in it are constants of a case. It does not name
-the state, so only the case knows that. Nor does it mark the inner states of a step, so there a case ends at a
-tick that the caller suggests. Any tick will do, if the stacks are then right and no signal has come.
+A universal net, which holds the machine as a program, needs nothing more. Its program and the place in it are
+constants of a case. It does not name the state, so only the case knows that. Nor does it mark the *inner*
+states, which were added to break one of the author's steps into plain rules. There a case ends at a tick that
+the caller suggests. Any tick will do, if the stacks are then right and no signal has come.
 """
 
 from collections.abc import Callable, Iterator, Mapping
@@ -57,7 +65,8 @@ class Gap(NamedTuple):
 class _Arrival(NamedTuple):
     """A tick at which the network marks a step or halts, on the tapes of `now`.
 
-    `signals` has the mask on which each marking or halting neuron is 1. `uses` is for each module.
+    `signals` has the mask on which each marking or halting neuron is 1. `uses` has what each memory module
+    has done since the step began.
     """
 
     x: Vector
@@ -67,9 +76,11 @@ class _Arrival(NamedTuple):
 
 
 class Induction:
-    """Machine and network must have the same tapes, blank and alphabet, and pass `why_not_covered`.
+    """The induction for one machine and one network.
 
-    `entries` has, for the inner states of a program, the tick of a round at which each is said to begin.
+    They must have the same tapes, blank and alphabet, and the network must pass `why_not_covered`. A
+    universal net goes round its program once in `pace.per_step` ticks. For such a net, `entries` has the tick
+    of that round at which each inner state is said to begin.
     """
 
     def __init__(
@@ -135,9 +146,10 @@ class Induction:
                 yield Gap(case, case.mask, "a neuron's value depends on too many symbols of the tapes")
 
     def _loaded(self, advice_input: int | None) -> Vector:
-        """The base case: each body holds any string, and is loaded under the padding as a run would do it.
+        """The activations at tick 0, which are the base case. Each body holds an unknown string.
 
-        Advice is not loaded with its stack. It enters through a weight, which `Wiring` has made an input.
+        As in a run, loading puts `net.pad` blanks on top of each. Advice (a fixed, read-only tape) is not
+        loaded with its stack. It enters through a weight, which `Wiring` has made the input `advice_input`.
         """
         net, algebra = self._net, self._algebra
         x = dict(self._lines.initial) if self._lines else self._initial()
@@ -176,7 +188,8 @@ class Induction:
         """
         algebra, pace = self._algebra, self._net.pace
         loading = case.state is None
-        # `extra` has to cover loading and one step, since a run looks a step ahead of its limit.
+        # The net claims to begin step n + 1 within `extra + n * per_step` ticks. A run looks a step ahead of
+        # its limit, so `extra` has to cover loading and one step.
         spare = pace.extra - self._ticks_to_load
         allowed = spare if loading else min(pace.per_step, spare)
         stacks = self._tapes.stacks_after(case.rule, frozenset() if loading else self.held)
@@ -213,7 +226,11 @@ class Induction:
         raise MismatchError(waiting, "the net neither begins a step nor halts within its stated pace")
 
     def _check_halt(self, state: str, stacks: list[Items], reached: _Arrival) -> None:
-        """Only a halt neuron of this state and verdict may be 1, and the stacks must be the machine's."""
+        """Check an arrival at which the machine stops in `state`, with these items on its stacks.
+
+        The only signal that may be 1 is a halt neuron of this state and verdict, and the net's stacks must be
+        the machine's. With output lines, their first cases are added.
+        """
         shown = state if self._net.tells_states else None
         for neuron, on in reached.signals.items():
             right = self._halts.get(neuron) == Halt(neuron, shown, self._machine.verdict(state))
@@ -226,7 +243,11 @@ class Induction:
             self._lines.begin_output(reached.x, reached.now, {n: NewSlot(slots[n].value) for n in slots})
 
     def _check_step(self, state: str, stacks: list[Items], reached: _Arrival) -> None:
-        """The state, the cells and the bodies must be the machine's. Add the cases that can follow."""
+        """Check an arrival at which the machine enters `state` with these stacks, and add the next cases.
+
+        The net's state, cells and bodies must be the machine's. `slots` collects what each slot holds after
+        the step, in terms of the slots before it.
+        """
         (x, now, signals, _), name_shown = reached, state if self._net.tells_states else None
         # No halt may be on, nor the mark of another state, nor any mark if this state is unmarked.
         for neuron, on in signals.items():
@@ -251,10 +272,14 @@ class Induction:
         self._cases.cover(state, choice, arrival, self._guesser, new_case)
 
     def _check_stacks(self, stacks: list[Items], reached: _Arrival) -> dict[int, NewSlot]:
-        """Each stack's neurons, with any module, must hold an encoding of these items. Return their slots."""
+        """Require each stack's neurons, with any memory module, to encode that stack's items.
+
+        The result has the new content of each body's slots, in terms of the slots before the step.
+        """
         slots: dict[int, NewSlot] = {}
         for stack, (neurons, items) in enumerate(zip(self._net.stacks, stacks, strict=True)):
             value = self._algebra.sum(tuple((1, reached.x[n]) for n in neurons if n in reached.x))
+            # Stacks of `bits` hold only 0 and 1. With no rule, `stacks_after` gives the stacks unchanged.
             absent = self._net.bits and is_left(stack) and not neurons
             if absent and items == self._tapes.stacks_after(None, frozenset())[stack]:
                 # Nothing can load a left stack that has no neuron. Left alone, it stays empty.

@@ -1,9 +1,17 @@
 """The input and output lines are further cases of the induction, of one tick each.
 
+*Lines* carry a word into the net and the tape out of it, a symbol a tick (see `clip.ports`). Activations are
+functions of *slots*, the unknowns of the proof (see `functions`). A slot is a *string* of symbols, a *pick*
+of one symbol, or a *share*, one of some numbers that add up to at most 1. A *mask* is a function that is 0 or
+1, and a *case* has the activations wherever its mask is 1. `NewSlot(value, way)` gives a slot's value and the
+number of its top symbol after a tick, in terms of the slots before. A *body* is the slot of one of the
+machine's stacks.
+
 **Input.** After a word of n symbols, the `hand` has the last, `read` is the value of those before it, and
-`place` is shrink^(n-1). No n symbols have a value above 1 - shrink^n, so `read` and `place` are shares (see
-`functions`). There are two cases: before any symbol, and after some. From each, a further symbol must lead to
-the second, and the end of the input must lead to the case of loading, with the word on the first tape.
+`place` is shrink^(n-1), where `shrink` is the factor by which a push scales a stack's value. No n symbols
+have a value above 1 - shrink^n, so `read` and `place` are shares. There are two cases: before any symbol, and
+after some. From each, a further symbol must lead to the second, and the end of the input must lead to the
+case of loading, with the word on the first tape.
 
 **Output.** From the halt on, the net must keep time with the little program in `_next`. That takes copies of
 the first tape's stacks, and makes three passes: `joining` moves the right onto the left; `returning` moves
@@ -29,7 +37,11 @@ _WRITTEN, _BLANK, _EMPTY = range(3)
 
 
 class SymbolicLines:
-    """`signals` are the neurons that mark a step or halt. `initial` is x0 for the case of loading."""
+    """Makes and checks the cases of the lines.
+
+    `signals` are the neurons that mark a step or halt. `initial` has the activations, apart from the stacks,
+    that the case of loading starts from.
+    """
 
     def __init__(
         self, machine: AnyMachine, net: ClipNet, network: SymbolicNet, cases: Cases, signals: set[int]
@@ -40,6 +52,7 @@ class SymbolicLines:
         self._net, self._lines, self._alphabet, self._signals = net, net.lines, machine.alphabet, signals
         self._algebra, self._tapes, self._network, self._cases = algebra, tapes, network, cases
         # `_left` and `_right` are the output's copies of the first tape's stacks.
+        # `heads[stack]` has the value of each symbol alone on that stack.
         self._left = algebra.new_string(tapes.heads[_LEFT])
         self._right = algebra.new_string(tapes.heads[_RIGHT])
         # `_hand` is the symbol last read or popped, and `_arriving` is the one now on the input lines.
@@ -78,7 +91,7 @@ class SymbolicLines:
             self._require(x, neuron, self._algebra.zero, now, "is on too soon")
 
     def _settle_input(self, case: LinesCase, loading: Vector) -> None:
-        """One case of the input. `loading` has the activations that the end of the input must lead to."""
+        """Check that a further symbol leads to `_reading`, and that the input's end leads to `loading`."""
         algebra, tapes, everywhere = self._algebra, self._tapes, case.mask
         # `word` is the value of all the symbols so far, and `place` is the factor for the next one.
         word, place = algebra.zero, algebra.one
@@ -182,6 +195,7 @@ class SymbolicLines:
             else:
                 value = tapes.value_of(items, _LEFT if slot == self._left else _RIGHT)
                 slots[slot] = NewSlot(value, tapes.way_of(items))
+        # `_cover` was given these activations pooled (see `symbolic`), so they can be ticked as they are.
         x = self._network.tick(case.x, now)
         # While it writes, `valid` and the data line of the symbol in hand must be 1, and no other line.
         shown = contents[self._hand][0] if phase == "writing" else None

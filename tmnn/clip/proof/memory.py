@@ -1,7 +1,15 @@
-"""With memory modules, a stack lies in chunks. This is the part of the hypothesis that says how.
+"""The part of the induction's hypothesis that says how a stack lies in a memory module.
 
-Take a body as an endless string, with blanks below its end. Its first symbols are picks (see `functions`),
-and so is a *count*, from 1 to the size of a chunk. Whenever a step begins or the machine halts:
+A *memory module* is a stack of numbers outside the net, each a *chunk* of a few symbols. After each tick it
+stores and clears its push neuron if that is not 0, and refills its pop neuron if that is 0. Either is a
+*move*.
+
+Activations are decision trees over *slots*, the unknowns of the proof (see `functions`). A *pick* is a slot
+that holds one of a few values, and a branch on it has a child, or *way*, for each. A *mask* is a function
+that is 0 or 1. A stack's *body* is all of it but a top symbol that other neurons hold.
+
+Take a body as an endless string, with blanks below its end. Its first symbols are picks, and so is a *count*,
+from 1 to the size of a chunk. Whenever a step begins or the machine halts:
 
     the stack's neurons add up to the first `count` symbols;
     the module's pop neuron holds the chunk after those;
@@ -35,7 +43,7 @@ _WHOLE_NUMBERS = 2**24
 
 
 class ModuleUse(NamedTuple):
-    """Since the step began: how often a module has stored or given a value, and the sum of those stored."""
+    """Since the step began: how many moves a module has made, and the sum of the values that it stored."""
 
     moves: Function
     stored: Function
@@ -78,13 +86,15 @@ class Chunks:
         return self._algebra.after(function, self.count)[self.size - 1]
 
     def act(self, x: Vector, use: ModuleUse) -> ModuleUse:
-        """Do to the activations what the module does after a tick.
+        """Change `x` in place as the module does after a tick, and return `use` with its moves added.
 
-        It always gives `newest`. That is right for the first move of a step, and `check` allows no second.
+        A refill is always taken to be `newest`. That is right for the first move of a step, and `check`
+        allows no second.
         """
         algebra = self._algebra
         pushed, popped = x.pop(self.push, algebra.zero), x.get(self.pop, algebra.zero)
-        # The module stores where the push neuron is not 0, and gives where the pop neuron is 0.
+        # `stores` is the mask of where the push neuron is not 0, since `without(one, m)` means "not m".
+        # `gives` is the mask of where the pop neuron is 0 and is refilled. `select` takes (if 0, if 1).
         stores = algebra.without(algebra.one, algebra.equals(pushed, 0))
         gives = algebra.equals(popped, 0)
         x[self.pop] = algebra.select(gives, (popped, self.newest))
@@ -109,8 +119,9 @@ class Chunks:
     def _expect(self, items: Items) -> tuple[dict[int, NewSlot], tuple[Function, ...]]:
         """The new slots, and what the stack's neurons, the pop neuron and the module's use must be.
 
-        `items` are the body after the step. `growth` is how many symbols it has gained: -1, 0 or 1. Any other
-        change raises `UnsettledError`.
+        `items` are the body after the step, top first. Before it, the body was `PLACEHOLDERS` placeholders,
+        of which the last stands for all the rest. `growth` is how many symbols it has gained: -1, 0 or 1. Any
+        other change raises `UnsettledError`.
         """
         algebra, tapes, size, growth = self._algebra, self._tapes, self.size, len(items) - PLACEHOLDERS
         old = [Placeholder(body_slot(self._stack), depth) for depth in range(3 * size + PLACEHOLDERS)]
@@ -122,14 +133,14 @@ class Chunks:
             pick: NewSlot(tapes.head_of(item, self._stack), tapes.index_of(item))
             for pick, item in zip(self.symbols, symbols, strict=False)
         }
-        # The chunks keep their bounds, so the count goes round. The module gains or loses one when it does.
-        # For each old count, `gains` has the chunks that the module gains, and `ways` the new count less 1.
+        # The bounds between chunks stay where they are, so the count wraps round, and the module then gains
+        # or loses a chunk. For each old count, `gains` has that gain, and `ways` the new count less 1.
         gains, ways = zip(*(divmod(way + growth, size) for way in range(size)), strict=True)
         slots[self.count] = NewSlot(None, self._by_count(ways))
         parts = self.top, self.waiting, self.newest
         top, waiting, newest = (self._cases.in_old_slots(part, slots) for part in parts)
         moves, stores = self._by_count(map(abs, gains)), self._by_count(max(gain, 0) for gain in gains)
-        # No chunk has the value 0. So one move with nothing stored is a chunk given, and nothing else.
+        # No chunk has the value 0, so a move that adds nothing to what is stored can only be a refill.
         return slots, (top, waiting, moves, algebra.select(stores, (algebra.zero, newest)))
 
     def _by_count(self, values: Iterable[int]) -> Function:
@@ -153,7 +164,8 @@ class Rounding:
     def note_activations(self, x: Vector) -> None:
         """Record each neuron's activation at one tick.
 
-        They must not be pooled, since a sum can have fewer binary places than its parts.
+        They must not be *pooled* (summed over neurons with the same outgoing weights), since a sum can have
+        fewer binary places than its parts.
         """
         self._activations.update(x.items())
 
@@ -189,7 +201,10 @@ class Rounding:
         return None
 
     def _adds_exactly(self, neuron: int, denominators: list[int], highest: dict[int, Rational]) -> bool:
-        """Whether every partial sum of this neuron's inputs fits float32, in any order of adding."""
+        """Whether every partial sum of this neuron's inputs fits float32, in any order of adding.
+
+        For each neuron, `denominators` has a common denominator of its values, and `highest` their greatest.
+        """
         row, bias = self._net.rows[neuron], self._net.biases[neuron]
         # A source's term is a multiple of its weight over its denominator. `denominator` serves them all.
         steps = {(weight, denominators[source]) for source, weight in row.items()}

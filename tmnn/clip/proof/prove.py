@@ -1,6 +1,12 @@
 """The proof of a clip net: which nets it covers, and how the induction's gaps become an outcome.
 
-Where a net has advice, the machine is given the same. The proof holds whatever digits those are.
+The induction (see `induction`) splits the machine's steps into *cases*. A *gap* is a case in which it cannot
+show that the net does the same.
+
+*Advice* is a read-only tape that a net stores in one weight. Where a net has advice, the machine is given the
+same, and the proof holds whatever digits those are. A *memory module* stores the deep part of a stack outside
+the net, in *chunks* of a few symbols. *Lines* carry the input and output, a symbol a tick. `clip.ports`
+defines all three.
 """
 
 from itertools import count, islice, zip_longest
@@ -21,7 +27,8 @@ _MOST_WORK = 1_500_000
 _MOST_GAPS = 40
 # The work grows with the square of this, and no float holds nearly as many.
 _LARGEST_CHUNK = 64
-# Each remainder of a program is kept, so the memory grows with the square of its length.
+# A universal net's program is an initial value with one digit in this base for each instruction. The proof
+# keeps what is left of it at each tick, so its memory grows with the square of the program's length.
 _INSTRUCTION_BASE = 16
 
 _DIGITS_TESTED = 100
@@ -31,8 +38,10 @@ def why_not_covered(net: ClipNet) -> str | None:
     """What puts a network outside the kinds that the proof handles, if anything."""
     if net.readout is None:
         return "the weight file does not say where steps begin (it has no `readout`)"
+    # A program of n instructions has a denominator of up to base^n, and takes a tick for each.
     if max(value.denominator for value in net.initial) > _INSTRUCTION_BASE**MOST_TICKS_IN_A_STEP:
         return f"the program, or another initial value, is longer than {MOST_TICKS_IN_A_STEP:,} instructions"
+    # `held` has the stacks whose top symbol is in neurons of its own. Those show only a single digit.
     if net.readout.held and net.encoding.width > 1:
         return "a symbol of several digits is held outside its stack"
     if memory := net.memory:
@@ -42,6 +51,7 @@ def why_not_covered(net: ClipNet) -> str | None:
         if net.pad or memory.chunk > _LARGEST_CHUNK:
             return f"the net has memory modules, and padding or more than {_LARGEST_CHUNK} symbols in a chunk"
     if lines := net.lines:
+        # `symbols` are those of the input lines, and `data` maps each output line to its symbol.
         if not sorted(lines.symbols) == sorted(lines.data.values()) == sorted(net.alphabet):
             return "the lines in and out are not one for each symbol"
         if not lines.latency:
@@ -53,6 +63,7 @@ def _why_advice_is_not_covered(machine: AnyMachine, net: ClipNet, wiring: Wiring
     """Why the proof cannot handle the net's advice weight, or None if it can or there is no advice."""
     if not machine.advice:
         return None
+    # `Wiring` turns such a weight into an input of the first tick, which the proof can leave unknown.
     if wiring.advice is None:
         return "the file names no advice weight that acts in the first tick alone"
     try:
@@ -65,8 +76,11 @@ def _why_advice_is_not_covered(machine: AnyMachine, net: ClipNet, wiring: Wiring
 def prove_network(machine: AnyMachine, net: ClipNet, deadline: Deadline, entries: Entries) -> Proof:
     """Prove by induction that the net runs the machine, or say why that stays open.
 
-    An open result describes the first gap, and has inputs that may show a real difference. See
-    `Provable.prove`, and `Induction` for the `entries`, which are not trusted.
+    An `Open` result describes the first gap, and has inputs that may show a real difference, each with the
+    steps to run it for. If time or memory runs out before any gap is found, that error is raised.
+
+    `entries` is empty except for a universal net, which does not signal all of its states. It then says at
+    which tick of the program each of those begins (see `Induction`), and is not trusted.
     """
     net, *_ = with_short_advice(machine, net)
     wiring = Wiring(net)
@@ -80,7 +94,7 @@ def prove_network(machine: AnyMachine, net: ClipNet, deadline: Deadline, entries
     work = count()
 
     def spend() -> None:
-        """Besides the deadline there is a limit on the work, which stands in for one on memory."""
+        """Count one unit of work, and raise if time or work has run out. The latter limits the memory."""
         if next(work) > _MOST_WORK:
             raise UnprovedError("the proof outgrew its limit on memory")
         deadline.enforce()
@@ -104,15 +118,18 @@ def prove_network(machine: AnyMachine, net: ClipNet, deadline: Deadline, entries
         )
 
     (case, where, reason), inputs = gaps[0], candidates(machine, gaps, bool(net.lines or net.memory))
+    # A `Case` is a step of the machine. Any other is a tick of the input or output lines.
     if isinstance(case, Case):
         return Open(reason, inputs, example(machine, induction, case, where))
     return Open(f"a case of the lines fails in the phase {quoted(case.phase)}, where {reason}", inputs)
 
 
 def with_short_advice(machine: AnyMachine, net: ClipNet) -> tuple[ClipNet, Advice | None, str | None, bool]:
-    """The net to run, its advice, a note that the machine gets that, and whether it is the machine's own.
+    """Give the machine the net's advice, and cut it short, since long advice slows every step.
 
-    Long advice would slow every step, so the weight is cut. The proof covers it whatever it holds.
+    The result has four parts: the net to run, the advice to give the machine, a note for the report or None,
+    and whether the net's digits were the machine's own. Cutting loses nothing for the proof, which holds for
+    any digits.
     """
     if not (machine.advice and net.advice):
         return net, machine.advice, None, True
@@ -124,6 +141,7 @@ def with_short_advice(machine: AnyMachine, net: ClipNet) -> tuple[ClipNet, Advic
     if not (is_own := digits == machine.advice.digits):
         differing = (at for at, (a, b) in enumerate(zip_longest(digits, machine.advice.digits), 1) if a != b)
         note += f", which differ from its own at digit {next(differing):,}"
+    # A weight that acts after the first tick too does more than load the tape, so it is left whole.
     if len(digits) > _DIGITS_TESTED and net.advice.acts_once(net):
         net, digits = net.with_advice(digits[:_DIGITS_TESTED]), digits[:_DIGITS_TESTED]
     return net, machine.advice._replace(digits=digits), note, is_own

@@ -1,10 +1,12 @@
 """Where the proof leaves cases open, this looks for inputs that reach them, and describes one for the user.
 
-The inputs are only candidates, each of which is then run for real, so nothing here is trusted.
+A *case* is a state and a rule, with the tapes on which that applies. A `Gap` is one that stays open: the
+case, a *mask* that is 1 on the tapes in doubt, and a reason (see `induction`). The inputs are only
+candidates, each of which is then run for real, so nothing here is trusted.
 
 The machine alone runs on each word, which is cheap. A *visit* is a state with the symbols near the heads. The
-first words are the explorer's, which fire every rule that it can reach. A word that makes a new visit is then
-tried with every edit of one cell, and it is a candidate if an open case's rule applies there.
+first words come from `checking.explorer`, and fire every rule that it can reach. A word that makes a new
+visit is then tried with every edit of one cell, and it is a candidate if an open case's rule applies there.
 """
 
 from collections import defaultdict, deque
@@ -31,8 +33,9 @@ _DEPTH_TOLD_APART = 2
 def candidates(machine: AnyMachine, gaps: Sequence[Gap], has_port: bool) -> Iterator[tuple[str, int]]:
     """Inputs that may show a gap, each with the steps that it should take.
 
-    `has_port` is for a net with lines or memory modules. A fault in those depends less on the rules than on a
-    word's length and its blanks, so random words come first.
+    `has_port` says that the net has input and output lines, or memory modules outside it for its stacks. A
+    fault in those depends less on the rules than on a word's length and its blanks, so random words come
+    first.
     """
     # The symbols that a user would type come first, and the blank last, unless the stacks hold bits.
     symbols = [*dict.fromkeys([*machine.input_alphabet, *machine.alphabet[machine.bits :][::-1]])]
@@ -46,6 +49,7 @@ def candidates(machine: AnyMachine, gaps: Sequence[Gap], has_port: bool) -> Iter
     seen, steps, promising = set[object](), 0, deque[tuple[str, int]]()
     for word, most_rules in _words(machine, symbols, promising):
         run = Execution(machine, load_stacks({1: word}, 0, machine.tapes, machine.alphabet))
+        # `last_met` is the latest step at which this word makes a new visit in an open case.
         known, last_met = len(seen), None
         for rules in range(most_rules):
             meets = (run.state, id(run.next_rule())) in open_cases or (loading_is_open and not rules)
@@ -67,7 +71,11 @@ def candidates(machine: AnyMachine, gaps: Sequence[Gap], has_port: bool) -> Iter
 def _words(
     machine: AnyMachine, symbols: Sequence[str], promising: deque[tuple[str, int]]
 ) -> Iterator[tuple[str, int]]:
-    """Words to try, each with the rules to run it for. The caller adds to `promising` as it goes."""
+    """Words to try, each with the number of rules to run it for.
+
+    They are the shortest words, a word for each reachable rule, a few long ones, and then every word one edit
+    away from a `promising` one. The caller adds to `promising` as it goes.
+    """
     yield from ((word, _LONG_RUN) for word in ["", *symbols])
     yield from {word: 2 * step + _LONG_RUN for _, word, step in rule_words(machine, symbols)}.items()
     # A neuron that counts or leaks has a case for each step, and goes wrong only late in a run.
@@ -75,6 +83,7 @@ def _words(
         yield from zip(islice(long_words(machine, symbols, length, (), Random(0)), 4), repeat(4 * length))
     while promising:
         word, rules = promising.popleft()
+        # A pattern has a set of symbols for each cell. The dict drops the words that repeat.
         edits = (product(*map(sorted, pattern)) for pattern in neighbours(word, frozenset(symbols)))
         yield from {"".join(cells): rules for each in edits for cells in each}.items()
 
@@ -82,14 +91,16 @@ def _words(
 def example(machine: AnyMachine, induction: Induction, case: Case, where: Function) -> OpenCase:
     """A configuration on which a gap's mask is 1, with the case's state and rule as their author wrote them.
 
-    It follows the first child of each branch that can be 1, and collects in `ways` the symbol numbers that
-    this takes off each slot. The number after the alphabet's means an empty slot, and is shown as a blank.
+    The mask `where` is a decision tree, whose branches each take a symbol off a *slot*. A stack has a slot
+    for a top symbol that is held apart (its cell) and one for the rest (its body). This follows the first
+    child of each branch that can be 1, and collects in `ways` the symbol numbers that this takes off each
+    slot. The number after the alphabet's means an empty slot, and is shown as a blank.
     """
     ways: dict[int, list[int]] = defaultdict(list)
     while where.children:
         ways[where.slot].append(way := next(way for way, child in enumerate(where.children) if child.high))
         where = where.children[way]
-    # With memory modules a body is a row of picks. One that the mask does not test is shown as a blank.
+    # With memory modules each symbol of a body has a slot, and one that the mask does not test is a blank.
     for stack, chunks in enumerate(induction.chunks):
         depth = max((depth for depth, pick in enumerate(chunks.symbols, 1) if pick in ways), default=0)
         ways[body_slot(stack)] = [ways.get(pick, [0])[0] for pick in chunks.symbols[:depth]]
@@ -98,6 +109,7 @@ def example(machine: AnyMachine, induction: Induction, case: Case, where: Functi
         cell = (ways[cell_slot(stack)] or [0]) if stack in induction.held and not is_loading else []
         stacks.append("".join(symbols[way] for way in cell + ways[body_slot(stack)]))
     (run := Execution(machine, tuple(stacks))).place(case.state or machine.start, tuple(stacks))
+    # A nondeterministic machine is given a `stuck` state, for a guess that picks no rule.
     is_stuck = machine.guesses and case.state == machine.guesses.stuck  # Nobody wrote that state either.
     shown = Configuration(None if is_stuck else machine.lowering.shown(case.state), tuple(stacks))
     return OpenCase(shown, source_of_step(run) if case.rule else None, is_loading)
@@ -105,6 +117,7 @@ def example(machine: AnyMachine, induction: Induction, case: Case, where: Functi
 
 def source_of_step(run: Execution) -> Span | None:
     """Take a step, and give the place in the source of the rule that it used, with its text as written."""
+    # If the rules were translated from an `original` automaton, `origins` are its transitions as written.
     rules, origins = run.take_step()
     if origins and origins[0].span:
         return origins[0].span._replace(text="; ".join(origin.text for origin in origins))

@@ -1,5 +1,11 @@
 """The net ticks, and the machine takes a step, on tapes that are unknown.
 
+A *slot* is a variable that holds an unknown string of symbols, or one of a few values if it is a *pick*. A
+`Function` of the slots is a decision tree (see `functions`). A leaf is affine in the slots' values. A branch
+takes the top symbol off a slot, and has a child, or *way*, for each symbol (the blank first) and a last one
+for an empty string. A *mask* is a function that is 0 or 1, and stands for the tapes on which it is 1. σ clips
+to [0, 1].
+
 **The net.** Its activations are functions of the stacks, and x becomes σ(W x + b), as always. Two
 simplifications are read off W, and neither changes what an observed neuron does. Neurons on which no observed
 neuron depends are left out. Neurons with the same outgoing weights matter only by their sum, so they are
@@ -8,7 +14,8 @@ neuron depends are left out. Neurons with the same outgoing weights matter only 
 **The machine.** Stack s fills two slots (see `functions`). If the net *holds* the stack's top symbol in
 neurons of its own, slot 2s has that symbol, the *cell*. Slot 2s + 1 has the rest, the *body*. An empty slot
 reads as a blank. To learn what a rule does, the machine's own interpreter applies it to stacks of
-placeholders. With memory modules no neuron holds a whole body, and each of its first symbols is a pick.
+placeholders. Stacks 2t and 2t + 1 are the halves of tape t. *Memory modules* store the deep part of a stack
+outside the net (see `memory`). No neuron then holds a whole body, and each of its first symbols is a pick.
 """
 
 from collections import defaultdict
@@ -113,6 +120,7 @@ class Placeholder(NamedTuple):
     depth: int
 
 
+# An item of a stack is a fixed symbol, or a placeholder for an unknown one.
 Item = str | Placeholder
 Items = tuple[Item, ...]
 
@@ -144,7 +152,10 @@ class SymbolicMachine:
         self.mismatch = cache(self._mismatch)
 
     def spell_out(self, stack: int, symbols: int) -> list[int]:
-        """Give a pick to each of a body's first symbols, which stands for it from now on."""
+        """Make a pick for each of the first `symbols` places of a stack's body, and return their slots.
+
+        From now on, the placeholder for such a place means its pick.
+        """
         picks = [self._algebra.new_pick(self.heads[stack]) for _ in range(symbols)]
         self._picks |= {Placeholder(body_slot(stack), depth): pick for depth, pick in enumerate(picks)}
         return picks
@@ -155,6 +166,7 @@ class SymbolicMachine:
         Each is listed top first, down to a placeholder that stands for itself and all below it. The stacks in
         `held` start with a cell above their body.
         """
+        # The interpreter changes these lists in place, and keeps their tops last.
         stacks = self._placeholders(held)
         if rule:
             self._machine.apply(rule, stacks)
@@ -251,7 +263,7 @@ class SymbolicMachine:
         It is wrapped in one branch for each symbol above the place, since each branch takes a symbol off.
         """
         for _ in range(place.depth):
-            # The first way is the blank's, which on stacks of bits means that the slot is empty.
+            # The first way is the blank's. Stacks of bits hold no blanks, so there it means an empty slot.
             under_blank = if_ended if self._encoding.is_bits else function
             ways = under_blank, *[function] * (len(self._indices) - 1), if_ended
             function = self._algebra.branch(place.slot, ways)
@@ -264,6 +276,7 @@ class SymbolicMachine:
         """
         if one is other:
             return self._algebra.zero
+        # `split` chooses a slot, and gives the pair of functions that remains in each of its ways.
         if one.children or other.children:
             slot, ways = self._algebra.split([one, other])
             return self._algebra.branch(slot, tuple([self.mismatch(a, b, stack) for a, b in ways]))
