@@ -9,6 +9,13 @@
 
 Only a finished proof gives `proved`, only a real run gives `differs`, and `agreed` means that no proof was
 asked for.
+
+A `test` line is an input in the machine's file, with the output or the verdict that it expects. Those inputs
+and the default one are the machine's *own words*. To run in *lockstep* is to compare the whole configurations
+at every step (see `lockstep`), and a comparison of 0 steps still checks how the word was loaded. The
+*explorer* finds inputs from the machine's rules (see `explorer`). A model's *room* is the length of the
+longest input worth trying, if it has one. Its `step_cost` says how many times dearer its steps are than a
+small net's.
 """
 
 from collections import Counter
@@ -66,6 +73,8 @@ class Trials:
 
     If `random` is 0, the explorer's words are left out too. With a `word`, that alone is run. A word counts
     `only` if it matches that regular expression. The proof may take so many `seconds`, or is skipped.
+
+    All words of up to `max_length` symbols are run, and `random` longer ones, each for up to `max_steps`.
     """
 
     max_length: int | None
@@ -106,27 +115,32 @@ def check_model(lockstep: Lockstep, model: Model, trials: Trials, symbols: Seque
         tester.compare(trials.word, STEPS_FOR_A_TEST if trials.max_steps is None else trials.max_steps)
         return tester.report()
 
+    # This is a generator, so a later round goes on where an earlier one paused.
     usual = tester.usual_inputs()
     if trials.seconds is None:
         tester.run(usual)
         tester.run(tester.room_filling_inputs() if trials.random != 0 else ())
         is_untested = model.step_cost > _WORK_ON_A_ROUND and trials.max_steps is None
         return tester.report(_TOO_COSTLY if is_untested else None)
-    # A proof is only about the runs that fit, so it takes the tests to show that a `test` line does not.
+    # The tests pause early, since a proof makes the rest needless. But the proof of a model with limited room
+    # is only about the runs that fit, and only the tests can show that a `test` line does not.
     tester.run(usual, pause_at=_WORK_BEFORE_A_PROOF if trials.are_default and not model.room else inf)
     if (tested := tester.report()).counterexample or tested.reason:
         return tested
 
+    # `model.unproved` is the reason to give if there is no prover.
     prover = lockstep if isinstance(lockstep, Provable) else model
     proof: Proof = Open(model.unproved)
     hint = "add --no-proof to settle for the tests"
     try:
+        # With `cycles_reject`, a run that is shown never to halt is reported as a rejection.
         if model.cycles_reject and not machine.cycles_reject:
             raise UnprovedError("the net's `cycles_reject` makes it reject where the machine never halts")
         if isinstance(prover, Provable):
             proof = prover.prove(machine, Deadline(trials.seconds))
     except (UnprovedError, OutOfTimeError) as error:
         proof, hint = Open(str(error)), "raise --timeout, or " * isinstance(error, OutOfTimeError) + hint
+    # What the proof claims goes into the report, which has the same fields.
     if isinstance(proof, Proved):
         return replace(tested, result="undecided" if tested.unfinished_tests else "proved", **vars(proof))
     tester.run(usual)
@@ -156,15 +170,21 @@ class _Tester:
         self._seeds = list(self._own_words)
         # Every word of up to the first length is due to be run, and has been up to the second.
         self._due = self._covered = trials.max_length if trials.word is None else None
-        # The steps that were compared, and how each word's comparison ended.
+        # The steps that were compared, and how each word's comparison ended: "halt", "difference", "limit"
+        # for want of steps, or "memory" or "context" for want of room.
         self._steps, self._ending_of = 0, dict[str, str]()
         self._difference: Difference | None = None
 
     def _counts(self, word: str) -> bool:
+        """Whether the model is meant for this word, and `--only` allows it."""
         return self._lockstep.takes(word) and self._trials.matches(word)
 
     def usual_inputs(self) -> Inputs:
-        """Short words, and then the explorer's. They are made lazily, as each depends on the runs before."""
+        """Short words and then the explorer's, each with the steps to compare it for.
+
+        They are made lazily, since the steps that are spare and the rules not yet fired depend on the runs
+        before.
+        """
         # An input passes the steps that it does not use on to the next.
         spare = 0
         for word in self._plain_words():
@@ -177,7 +197,7 @@ class _Tester:
             yield from self._long_inputs(min(_LONG, self._room), passes=1)
 
     def room_filling_inputs(self) -> Inputs:
-        """Words of doubling length, which a finished proof makes needless. The longest fill the net."""
+        """Words of doubling length up to the model's room, for a net that has no finished proof."""
         doubling = [2**power for power in range(5, self._room.bit_length())]
         # Two cells less than the room leave the head space to turn round at both ends.
         almost_full = max(self._room - 2, 1)
@@ -192,6 +212,8 @@ class _Tester:
 
         The short words come first, so that a difference among them is a shortest one. The defaults are
         divided by the cost of one of the model's steps.
+
+        The *suspects* are words that a search of the net itself points to. Most kinds of net have none.
         """
         symbols, trials, longest = self._symbols, self._trials, self._trials.max_length
         if longest is None:
@@ -199,6 +221,7 @@ class _Tester:
         count = _DEFAULT_RANDOM // self._step_cost if trials.random is None else trials.random
         limits.CHECKED_INPUTS.enforce(_count_words(len(symbols), longest) + count)
         for word in explorer.short_words(symbols, longest):
+            # The words come by length, so all that are shorter than this one have been run.
             self._due, self._covered = longest, max(len(word) - 1, 0)
             yield word
         self._covered = longest
@@ -209,7 +232,10 @@ class _Tester:
             yield "".join(self._random.choices(symbols, k=length))
 
     def _pattern_inputs(self) -> Inputs:
-        """Words that follow the pattern, since few of the others may match it."""
+        """Words made from the automaton of `--only`, since few of the other words may match it.
+
+        There is one for each of its rules that can be reached, and a random one of each length below `_LONG`.
+        """
         pattern = self._trials.pattern(self._symbols)
         if pattern and self._symbols and not pattern.nondeterministic:
             words = [word for _, word, _ in explorer.rule_words(pattern, self._symbols)]
@@ -218,12 +244,16 @@ class _Tester:
             yield from ((word, _STEPS_PER_INPUT + len(word)) for word in dict.fromkeys(words))
 
     def _rule_inputs(self) -> Inputs:
-        """A word for each rule that no input has fired yet."""
+        """A word for each rule that no input has fired yet, with enough steps to get past that rule.
+
+        `fired` has the `id` of each rule that has been compared, and grows as these words are run.
+        """
         fired = self._lockstep.fired
         if len(fired) == len(self._machine.rules):
             return
         for rule, word, step in explorer.rule_words(self._machine, self._symbols, self._own_words):
             self._seeds.append(word)
+            # With the user's own limit on steps, a second run of a word would go no further than the first.
             would_repeat = self._trials.max_steps is not None and word in self._ending_of
             if id(rule) not in fired and not would_repeat:
                 # Running on to twice the step fires the next rules of a long run too, in the same pass.
@@ -240,6 +270,9 @@ class _Tester:
 
         Once the round's work is spent, words are compared only as they are loaded, unless the user asked for
         them. When the tests have taken the work `pause_at`, the rest of the inputs wait for a later round.
+
+        The user has asked for the machine's own words, and for all words if any option chose the inputs or
+        the steps.
         """
         last_step, chosen = self._steps + _WORK_ON_A_ROUND // self._step_cost, self._trials.max_steps
         for word, steps in () if self._difference else inputs:
@@ -250,7 +283,10 @@ class _Tester:
                 return
 
     def confirm(self, candidates: Inputs) -> None:
-        """Run the inputs that a prover suggests, each for a little more than its number of steps."""
+        """Run the inputs that a prover suggests, each for a little more than its number of steps.
+
+        This ends at the first difference, or once a budget of steps for all of them is spent.
+        """
         give_up_at = self._spent() + min(_STEPS_CONFIRMING, _WORK_ON_A_ROUND // self._step_cost)
         for word, steps in () if self._difference else candidates:
             self.compare(word, min(steps + _STEPS_PAST_A_CANDIDATE, give_up_at - self._spent()))
@@ -258,7 +294,10 @@ class _Tester:
                 return
 
     def compare(self, word: str, max_steps: int) -> None:
-        """Run one word if it counts, and note how it ended."""
+        """Run one word in lockstep if it counts, and note how it ended.
+
+        A difference is shrunk to a shorter word, unless the user asked for just this one.
+        """
         if not self._counts(word):
             return
         outcome = self._lockstep.compare(word, max_steps)
@@ -267,6 +306,7 @@ class _Tester:
             self._difference = outcome if self._trials.word is not None else self._shrunk(outcome)
             return
         self._steps += outcome.steps
+        # A word may be run again, and only an earlier run that lacked steps is overruled.
         if self._ending_of.get(word, "limit") == "limit":
             self._ending_of[word] = outcome.ended
 
@@ -279,6 +319,7 @@ class _Tester:
         steps_left = _WORK_SHRINKING // self._step_cost
 
         def difference_on(word: str) -> Difference | None:
+            """Any difference on a shorter word, by a little past the step at which the first one showed."""
             nonlocal steps_left
             steps_left -= len(word)
             if not self._counts(word):
@@ -290,7 +331,11 @@ class _Tester:
         return explorer.shrink(found.input, found, difference_on, lambda: steps_left > 0)
 
     def report(self, doubt: str | None = None) -> Report:
-        """What the tests have found so far. That is `agreed` at best, and not if there is a `doubt`."""
+        """What the tests have found so far. That is `agreed` at best, and not if there is a `doubt`.
+
+        A `doubt` is a reason why the result must be `undecided`. The tests add their own if no step fitted
+        the model's room, or no real input was run.
+        """
         machine, lockstep, found = self._machine, self._lockstep, self._difference
         endings = Counter(self._ending_of.values())
         unfinished_tests = tuple(each for each in self.tested if each.result.verdict is Stop.LIMIT)
@@ -302,6 +347,7 @@ class _Tester:
         # Nearly any net is right on the empty word, which is all that `[^01]*` leaves over 0 and 1.
         elif not endings or (is_filtered and not any(self._ending_of)):
             doubt = "--only allowed no real input"
+        # A `test` line that was never run in lockstep is counted under None.
         test_endings = Counter(self._ending_of.get(test.input) for test, _ in self.tested)
         return Report(
             "differs" if found else "undecided" if unfinished_tests or doubt else "agreed",
@@ -328,7 +374,10 @@ class _Tester:
 
 
 def _fails(tested: Tested, blank: str) -> bool:
-    """A test that ran out of steps neither passes nor fails."""
+    """Whether the machine's result is not the output, or else the verdict, that a `test` line expects.
+
+    A test that ran out of steps neither passes nor fails.
+    """
     test, result = tested
     if test.output is None:
         return result.verdict not in (test.verdict, Stop.LIMIT)

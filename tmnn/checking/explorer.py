@@ -12,6 +12,10 @@ knowing more, until it is in a state whose rules tell the set's members apart. T
 smaller set on each path. So a path stands for all the inputs that the machine treats alike.
 
 Work is counted in steps and not timed, so that the same machine always gets the same words.
+
+Both kinds of machine are seen as stacks. Tape t is stacks 2t and 2t + 1, with the head's cell on top of the
+second. A rule has a *read* for each stack, which is the set of tops that it matches, or ANY. The first rule
+of a state that matches applies, or *fires*.
 """
 
 from collections import defaultdict
@@ -105,9 +109,13 @@ class Explorer:
             self.work += steps
             if not isinstance(action, _Fork):
                 # `action` is None if the machine has stopped, and a rule if the path was cut off.
+                # The first tape is its left stack and then its right one reversed, with the head between
+                # them.
                 end = SymbolicEnd(machine.verdict(state), stacks[0] + stacks[1][::-1], len(stacks[0]))
                 yield cells, None if action else end
                 continue
+            # `pending` is a stack, so the parts are reversed for the first to be followed first. The top of
+            # the stack that forks is the number of the cell to narrow.
             for part in reversed(action.parts) if random is None else [_random_part(action, size, random)]:
                 narrowed = cells.copy()
                 narrowed[stacks[action.stack][-1]] = part
@@ -123,10 +131,11 @@ class Explorer:
         return stacks
 
     def _action(self, state: str, seen: Sequence[Iterable[str]], steps: int) -> BaseRule | _Fork | None:
-        """The first rule that may match applies if it matches every symbol seen. Otherwise the path forks.
+        """What the machine does in this state: a rule, a fork, or None if no rule matches and it stops.
 
-        `seen` has the symbols that may be on top of each stack that the state watches. None means that no
-        rule matches, so the machine stops. A rule or a stop that is new is noted in `fired`, with `steps`.
+        `seen` has the symbols that may be on top of each stack that the state watches. The first rule that
+        may match applies if it matches all of those. Otherwise the path forks, on a stack where it matches
+        only some. A rule or a stop that is new is noted in `fired`, with `steps`.
         """
         tops, reads = dict(zip(self._watched[state], seen, strict=True)), self._reads[state]
         self.work += len(reads)
@@ -143,7 +152,10 @@ class Explorer:
         return None if first is None else self._machine.rules_by_state[state][first]
 
     def _fork(self, state: str, may_match: list[int], stack: int, symbols: Iterable[str]) -> _Fork:
-        """Split a set into parts whose members are read by the same rules."""
+        """Split the `symbols` that may be on top of a stack into parts that the same rules read.
+
+        `may_match` has the positions, among the state's rules, of those that are still in question.
+        """
         rules, reads = self._machine.rules_by_state, self._reads[state]
         alike: dict[tuple[int, ...], list[str]] = defaultdict(list)
         for symbol in sorted(symbols):
@@ -157,9 +169,10 @@ class Explorer:
 
 
 def _random_part(fork: _Fork, length: int, random: Random) -> Symbols:
-    """Most inputs make a machine stop early, and show little.
+    """Pick the part of a fork to follow, mostly one on which the machine goes on.
 
-    So a part that may stop it is open to only 1 choice in `length`, which is about one for a whole word.
+    Most inputs make a machine stop early, and show little. So only 1 choice in `length` is made among all the
+    parts, which is about one choice for a whole word of that length.
     """
     return random.choice(fork.continuing if fork.continuing and random.random() * length > 1 else fork.parts)
 
@@ -229,6 +242,7 @@ def rule_words(
                 if not unfired or explorer.work > min(give_up_at, _MOST_WORK):
                     return
 
+    # First come all short words, then the seeds, and then edits of the words that fired a new rule.
     yield from follow([anything] * length for length in range(_LONGEST_SHORT_WORD + 1 if symbols else 1))
     for patterns in (map(pattern_of, seeds), edits_of(promising, anything)):
         give_up_at = explorer.work + _WORK_AFTER_A_NEW_RULE
@@ -243,7 +257,10 @@ def stretched(word: str, more: int) -> str:
 def long_words(
     machine: Automaton[Any], symbols: Sequence[str], length: int, seeds: Iterable[str], random: Random
 ) -> Iterator[str]:
-    """Words of one length: one that keeps the machine going, a seed stretched, and a run of each symbol."""
+    """Words of one length: one that keeps the machine going, a seed stretched, and a run of each symbol.
+
+    The first comes from a random path. `seeds` are words that are known to take the machine far.
+    """
     for cells, _ in Explorer(machine).paths([frozenset(symbols)] * length, 4 * length, random):
         yield "".join(random.choice(sorted(cell)) for cell in cells)
     # A word with few different symbols is mostly malformed, so the seed with the most is taken.
@@ -270,7 +287,11 @@ def shrink(word: str, found: T, difference_on: Callable[[str], T | None], may_go
 
 
 def _shortenings(word: str) -> Iterator[str]:
-    """The word without an end, without a stretch, without a cell of each run, and without any two cells."""
+    """Shorter words to try, the boldest cuts first.
+
+    They are the word without one of its ends, without a piece from within, without one cell of each run of
+    equal symbols, and without any two cells. The last two keep counts balanced, as from `aabb` to `ab`.
+    """
     # The sizes of what is cut are the word's length, half of that, and so on down to 1.
     sizes = [len(word) >> halvings for halvings in range(len(word).bit_length())]
     for size in sizes:

@@ -1,10 +1,17 @@
 """A machine and a model run on one input, and their whole configurations are compared at every step.
 
 The machine runs by its plain step function, and leads. Any other run can follow it: the model, and also the
-PDA that the model was made from, which tells a fault of the first lowering from one of the second.
+PDA that the model was made from. That tells a fault in turning the machine into a PDA from one in turning the
+PDA into weights.
 
-Steps are the author's. Which states begin one is all that a model's `lowering` says, and it must be the
-machine's. So a proof that the states agree after every rule also covers the steps that a run counts.
+A *step* is one move as the machine's author wrote it, and may take several plain rules. A `lowering` says
+which states begin a step, and the model's must be the machine's (see `model/lowering.py`). So a proof that
+the states agree after every rule also covers the steps that a run counts. A model *marks steps* if its runs
+can tell where each step begins. A *tick* is one update of the model.
+
+Tape t is stacks 2t and 2t + 1, and the input starts on stack 1. *Advice* is a read-only tape that is the same
+for every input. A nondeterministic machine has a last tape of *guesses*, each a symbol that picks one of the
+rules that apply. A model is *out of room* when its memory is full, or a transformer's context.
 """
 
 from collections.abc import Iterable
@@ -68,7 +75,7 @@ class Lockstep:
         return Execution(pda or self._leader, with_digits(stacks, *self._advice) if self._advice else stacks)
 
     def start(self, word: str) -> Run | str:
-        """The model loaded with this word, or why it cannot be."""
+        """The model's run on this word, or why it cannot be loaded, as a sentence without its subject."""
         machine, model = self.machine, self._model
         if model.advice_tape not in (None, machine.advice_tape):
             return f"has advice on tape {model.advice_tape}, and the machine has not"
@@ -117,11 +124,15 @@ class Lockstep:
                         found = "takes another step"
                     return Difference(word, steps, level, expected, found)
             self.fired.update(map(id, taken))
+            # `halted` is set only once a step has been tried in vain. With no next `rule`, the loop goes on
+            # past `max_steps`, so that the next round compares the halt.
             rule = machine.next_rule()
             if machine.halted:
+                # A run whose advice runs out gives no output, so none is compared for a model with advice.
                 wrong = None if model.advice_tape else _wrong_output(run, steps, expected)
                 return Difference(word, steps, "net", expected, wrong) if wrong else Agreement(steps, "halt")
             if step == max_steps and rule:
+                # A model that marks no steps has not been run yet, so see whether it halts too early.
                 if model.marks_steps or run.seek(max_steps, max_steps) or not run.halted:
                     return Agreement(steps, "limit")
                 # The model has halted, so the machine must do so soon.
@@ -139,15 +150,19 @@ class Lockstep:
         return ()
 
     def explained(self, found: Difference) -> Difference:
-        """The difference with the author's names for its states, and whatever can be told of its cause."""
+        """The difference with the author's names for its states, and whatever can be told of its cause.
+
+        `expected` is the machine's snapshot. `found` is the follower's, or a sentence that is left as it is.
+        """
         shown, ours, theirs = self.machine.lowering.shown, found.expected, found.found
         theirs = theirs if isinstance(theirs, str) else _in_state(theirs, shown(theirs.configuration.state))
         return replace(found, expected=_in_state(ours, shown(ours.configuration.state)), found=theirs)
 
     def _out_of_room(self, word: str, steps: int, stop: Stop | None, expected: Any) -> Difference | Agreement:
-        """A rule adds at most one cell, so a model that runs out sooner than that is wrong.
+        """The outcome when the model's memory or context is full, after these `steps` have agreed.
 
-        Otherwise the runs agreed for these `steps`, until the model's memory or its context was full.
+        That is an agreement so far, unless the memory ran out too soon. A rule adds at most one cell to the
+        word, so while the word and the rules together are fewer than the model's cells, it must have room.
         """
         rules = self.machine.lowering.rules_for(steps, len(word))
         if stop is Stop.MEMORY and max(len(word), 1) + rules < (self._model.cells or 0):
@@ -155,7 +170,11 @@ class Lockstep:
         return Agreement(steps, "memory" if stop is Stop.MEMORY else "context")
 
     def _observe(self, run: Run, step: int, max_steps: int = 0) -> Any:
-        """A snapshot as this step begins, or at the halt if that comes first; or why there is none."""
+        """Move a run to where this step begins, or to an earlier halt, and give its `Snapshot`.
+
+        If there is none, this gives a sentence that says why. A model may take only as many ticks as
+        `max_steps` steps can need, so that a faulty one cannot run for ever.
+        """
         if not (run.seek(step, max_steps) or run.halted):
             return f"has neither halted nor begun a step by tick {run.tick:,}"
         try:
@@ -181,9 +200,10 @@ def _wrong_output(run: Run, steps: int, expected: Snapshot) -> str | None:
 
 
 def _guesses_to_test(direct: Direct, stacks: Stacks) -> str:
-    """A string of guesses, each a symbol that picks one of a nondeterministic machine's rules.
+    """The guesses to give both machine and model on these stacks, so that they follow the same path.
 
-    They spell an accepting path if one is near, and otherwise a random one that depends only on the input.
+    They spell an accepting path if a quick search finds one, and otherwise a random path that depends only on
+    the input.
     """
     finding = search(direct.controls, direct.numbering, stacks, _STEPS_SEARCHING, only_quick=True)
     if finding.verdict == "accept":
@@ -194,7 +214,8 @@ def _guesses_to_test(direct: Direct, stacks: Stacks) -> str:
     chance, execution, path = Random(stacks[1]), direct.start((*stacks[:-1], "")), ""
     while execution.steps < _RANDOM_STEPS and (rule := execution.next_rule()):
         if rule.next == direct.guesses.stuck:
-            # The rule that gives up reads any guess but those that pick a rule here.
+            # The rule to `stuck` has a wildcard on the last tape. Its `symbols` are those that it does not
+            # match, which are just the guesses that pick a rule here.
             path += chance.choice(sorted(rule.reads[-1].symbols))
             execution.place(rule.state, (*execution.configuration().stacks[:-1], path[-1]))
         execution.step()

@@ -1,4 +1,8 @@
-"""What a check found."""
+"""What a check found.
+
+A check runs a machine and a net in *lockstep*: side by side, comparing them at every step. It then tries to
+prove them alike. `checker` has the procedure.
+"""
 
 from dataclasses import dataclass
 from typing import Literal, NamedTuple

@@ -11,6 +11,11 @@ A head that walks off into the blanks piles them up at the bottom of a stack. To
 the search drops those blanks, so that one stack stands for itself with any number of them underneath. A net
 may be able to tell a blank from the bottom of a stack, though. Where it does, both are tried. The search then
 covers all that the net can do, and perhaps more.
+
+A nondeterministic machine is run as a deterministic one with a last tape of *guesses*, each a symbol that
+picks one of the rules that apply. That tape's right stack has the next guesses, and its left stack the used
+ones. Symbols are numbers, with EMPTY for an empty stack, and a string holds them as `chr(number)` (see
+`transitions`). A *step* of the machine may take a net several transitions.
 """
 
 from collections import defaultdict
@@ -59,13 +64,17 @@ class _BottomNeededError(Exception):
 Peek = Callable[[Place, bool], int]
 # This gives a state's next transition, and whether that completes a step.
 Advance = Callable[[Any, Peek], tuple[Transition, bool] | PathEnd]
-# For each stack that a step changes: its number, how many symbols it pops, and what it then pushes in order.
+# For each stack that a step changes: its number, how many symbols it pops, and what it then pushes, top last.
 Change = tuple[tuple[int, int, tuple[int, ...]], ...]
+# For each watched stack, a string of its top symbols, top first, and filled up with EMPTY.
 View = tuple[str, ...]
 
 
 class Choice(NamedTuple):
-    """One step that a control can take, with the guesses that this step is the first to look at."""
+    """One step that a control can take, with the guesses that this step is the first to look at.
+
+    `next` is the number of the control that it leads to. If the path ends here, that is 0 and means nothing.
+    """
 
     guesses: tuple[int, ...]
     change: Change | PathEnd
@@ -98,7 +107,11 @@ class Relation:
         return image
 
     def _image_by_numpy(self, sources: int) -> int:
-        """As `image`. Row 0 of `_pairs` has the source of each pair in the relation, and row 1 its target."""
+        """As `image`. Row 0 of `_pairs` has the source of each pair in the relation, and row 1 its target.
+
+        The set is unpacked into an array of bools, the targets of the pairs whose source is in it are marked,
+        and the marks are packed into an integer again.
+        """
         import numpy as np
 
         if self._pairs is None:
@@ -113,6 +126,9 @@ class ViewTable:
     """What the `known` controls do under one view: for each change, which controls lead to which.
 
     If some of them end in a FAULT, `fault` says why one does.
+
+    `known` is a set of controls, as bits, and `options` has the steps of each. `backward` is `forward`
+    reversed, for tracing a path back from its end.
     """
 
     def __init__(self) -> None:
@@ -144,6 +160,7 @@ class Controls:
         self._advance, self._guesses = advance, list(map(ord, guesses))
         self._used_guesses, self._next_guesses = stacks - 2, stacks - 1
         self.drops_blanks, self.is_exact = drops_blanks, True
+        # A control's number is its index here. Each is a state, and the guesses seen but not yet popped.
         self.controls: list[tuple[Any, tuple[int, ...]]] = [(start, ())]
         self._numbers = {self.controls[0]: 0}
         self.watched: tuple[int, ...] = ()
@@ -154,7 +171,10 @@ class Controls:
         self.bytes_kept = 0
 
     def _step(self, controls: int, view: View) -> list[tuple[Change | PathEnd, int]]:
-        """Each change that some of a set of controls make, with the set that it leads to."""
+        """Each change that some of these controls make under a view, with the controls that it leads to.
+
+        Both sets of controls are bits. Those that are new to this view are first entered in its table.
+        """
         table = self.tables[view]
         for control in members(controls & ~table.known):
             self.options(control, view)
@@ -166,7 +186,10 @@ class Controls:
         ]
 
     def options(self, control: int, view: View) -> list[Choice]:
-        """The steps that one control can take under a view, in the order of their guesses."""
+        """The steps that one control can take under a view, in the order of their guesses.
+
+        The first call for a control and a view works them out, and enters them in the view's table.
+        """
         table = self.tables[view]
         if control not in table.options:
             found = self._find_options(control, view, (), {})
@@ -181,7 +204,11 @@ class Controls:
     def _find_options(
         self, control: int, view: View, guesses: tuple[int, ...], blanks: dict[int, int]
     ) -> Iterator[Choice]:
-        """Try the step. If it needs a further guess, or a stack's dropped blanks, try it with each value."""
+        """Every step that a control can take, given these further `guesses` and dropped `blanks`.
+
+        The step is tried. If it needs another guess, or the number of blanks that were dropped from a stack,
+        it is tried again with each possible value. `blanks` maps a stack to the number that is assumed.
+        """
         try:
             option = self._try_step(control, view, guesses, blanks)
         except _GuessNeededError:
@@ -207,6 +234,7 @@ class Controls:
         """
         state, seen = self.controls[control]
         # `done` has what the step has done to each stack so far. All that it has pushed are fixed symbols.
+        # The next guesses lie on the last stack, so those that are known start out as pushed on it.
         done: list[Any] = [*[Rewrite()] * self._next_guesses, Rewrite(0, seen + guesses)]
 
         def peek(place: Place, bottom_matters: bool = False) -> int:
@@ -214,6 +242,7 @@ class Controls:
             if isinstance(item := done[place.stack].item_at(place), int):
                 return item
             stack, depth = item
+            # The blanks that are assumed to have been dropped take the place of the first EMPTYs.
             top = self._top_in_view(view, stack, depth).replace(chr(EMPTY), chr(BLANK), blanks.get(stack, 0))
             if ord(top[depth]) == EMPTY and bottom_matters and self.drops_blanks and stack not in blanks:
                 raise _BottomNeededError(stack)
@@ -225,16 +254,23 @@ class Controls:
             items = [[peek(i) or BLANK if isinstance(i, Place) else i for i in each] for _, each in rewrites]
             for stack, (pops, _) in enumerate(rewrites):
                 done[stack] = done[stack].then(pops, items[stack])
+            # A pop below those that are known needs a further guess.
             if done[self._next_guesses].pops:
                 raise _GuessNeededError
             if completes:
+                # The change leaves out the tape of guesses. The guesses not popped become part of the
+                # control.
                 kept = enumerate(done[: self._used_guesses])
                 change = tuple((s, pops, pushes[::-1]) for s, (pops, pushes) in kept if pops or pushes)
                 return Choice(guesses, change, self._number(state, done[self._next_guesses].pushes))
         return Choice(guesses, outcome, 0)
 
     def _top_in_view(self, view: View, stack: int, depth: int) -> str:
-        """What the view shows of a stack. If that does not reach this depth, views are made larger."""
+        """What the view shows of a stack, which must reach to this depth.
+
+        If it does not, views are widened and `ViewWidenedError` restarts the search. The tape of guesses is
+        in no view, so a look there raises too.
+        """
         if stack == self._next_guesses:
             raise _GuessNeededError
         if stack == self._used_guesses:

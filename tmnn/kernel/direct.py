@@ -1,4 +1,15 @@
-"""A machine can be run by itself, with no network, in the kernel that also runs lifted networks."""
+"""A machine can be run by itself, with no network, in the kernel that also runs lifted networks.
+
+The kernel takes an automaton as a function from a state, and a way to `look` at the stacks, to a `Transition`
+on numbered symbols (see `transitions`). `Direct` makes that function from the machine's rules. Tape t is
+stacks 2t and 2t + 1, and the head's cell is the top of the second.
+
+A nondeterministic machine comes here with a last tape of *guesses*, each a symbol that picks one of the rules
+that apply. If the guess picks none, a rule leads to the state `guesses.stuck`.
+
+A *step* is one move as its author wrote it. It may take several rules, which pass through *inner* states (see
+`model/lowering.py`). Here the kernel's *ticks* count rules.
+"""
 
 from functools import cache, cached_property, partial
 from typing import Any
@@ -23,6 +34,7 @@ class Direct(Runnable):
     """Runs one machine. What one input taught the kernel serves the next."""
 
     def __init__(self, machine: AnyMachine) -> None:
+        """Take on the machine's alphabet and tapes. `_read_in(state)` gives the stacks that a state reads."""
         self.machine, self.numbering = machine, Numbering(machine.alphabet)
         self.alphabet, self.tapes, self.advice_tape = machine.alphabet, machine.tapes, machine.advice_tape
         self.guesses, self.lowering = machine.guesses, machine.lowering
@@ -46,15 +58,23 @@ class Direct(Runnable):
         return EdgeTable(self._decide, 2 * self.tapes, len(self.alphabet))
 
     def _advance(self, state: str | None, peek: Peek) -> tuple[Transition, bool] | PathEnd:
-        """The transition of the rule that applies, which is a whole step, or else how the path ends."""
+        """The next transition for the search, or else how the path ends.
+
+        The transition comes with True, since the search takes each rule as a whole step.
+        """
         if state is None:  # The search counts on a first step that only loads, as a net has.
             return Transition((), self.machine.start, 0, 0), True
+        # A machine cannot tell an empty stack from a blank, which is what False tells `peek`.
         if not (found := self._decide(state, lambda place: peek(place, False))):
             return PathEnd.ACCEPTED if self.machine.verdict(state) == "accept" else PathEnd.HALTED
         return PathEnd.BAD_GUESS if self.guesses and found.next == self.guesses.stuck else (found, True)
 
     def _decide(self, state: str, look: Look) -> Transition | None:
-        """The transition of the rule that applies, or None if the machine stops."""
+        """The transition of the rule that applies, or None if the machine stops.
+
+        A `look` may cost the kernel a further edge, so only the stacks that the state reads are looked at.
+        `guess` is the stack that has the next guess on top.
+        """
         machine, read, guess = self.machine, self._read_in(state), 2 * self.tapes - 1
 
         def rule_given(stacks: set[int]) -> Any:
@@ -63,7 +83,8 @@ class Direct(Runnable):
             scanned = machine.scanned([[self.numbering.symbols[top]] for top in tops])
             return machine.rule_for(state, tuple([top for (top,) in scanned]))
 
-        # A guess is looked at only where there is a choice. There, a blank in its place gets the run stuck.
+        # A guess is looked at only where there is a choice. So a blank is tried in its place first, and if
+        # that leads to `stuck`, there is a choice and the real guess is needed.
         rule = rule_given(read - {guess} if self.guesses else read)
         if rule and self.guesses and rule.next == self.guesses.stuck:
             rule = rule_given(read)
@@ -87,7 +108,11 @@ class DirectRun(Execution):
         self._direct, self._progress = direct, progress
 
     def seek(self, step: int, max_steps: int) -> bool:
-        """Run to this step: the first steps in Python, any long way in the kernel, and the last in Python."""
+        """Run until `step` steps are done, or return False if the machine halts first.
+
+        The first steps are taken in Python, by `Execution`. If the way is long, the kernel goes on from a
+        copy of the configuration, which is then copied back, and Python takes the last step.
+        """
         if super().seek(min(step, self.steps + _STEPS_WITHOUT_THE_KERNEL), max_steps) and self.steps < step:
             walk, pause = self._walk(), Pause.TO_REPORT
             while pause is Pause.TO_REPORT:

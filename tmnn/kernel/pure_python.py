@@ -6,6 +6,11 @@ If no stack has shrunk, they follow for ever. If one has, as when a head sweeps 
 for as long as that stack goes on in the same pattern, and all those laps are taken at once.
 
 A stack is an array of its symbols' numbers, with the top last.
+
+At each *node* the kernel pops the stack `node % MOST_STACKS`, and follows the edge with the index `node //
+MOST_STACKS + symbol`, where an empty stack gives EMPTY. An edge pushes some symbols and leads to the next
+node. It uses up some of three budgets: *ticks*, which are a net's updates, *steps*, which are its machine's
+moves, and *work*, of which each edge takes one.
 """
 
 from array import array
@@ -46,7 +51,7 @@ class Kernel:
     """The stacks of one run. Each is given as a string of symbols' numbers, top first."""
 
     def __init__(self, stacks: Sequence[str], bits: int, width: int) -> None:
-        """The native kernel cuts the stacks into blocks of `width` symbols, which have `bits` bits each."""
+        """`bits` and `width` matter only to the native kernel, which packs the symbols into blocks."""
         self._stacks = [array("H", map(ord, reversed(symbols))) for symbols in stacks]
         self._edges: dict[int, _Edge] = {}
 
@@ -58,6 +63,7 @@ class Kernel:
         """
         at, longest = _Position(node, ticks, steps, work), _FEW_EDGES
         while at.work > 0 and not at.blocked:
+            # Seek a lap from here, and if none is worth repeating, seek one twice as long from further on.
             start = replace(at)
             repeated = any(self._repeat(lap, start, at) for lap in self._laps(edges, pushes, at, longest))
             longest = _FEW_EDGES if repeated else 2 * longest
@@ -70,7 +76,11 @@ class Kernel:
         return at.node, at.ticks, at.steps, 0 if endless else at.work
 
     def _laps(self, edges: Numbers, pushes: Numbers, at: _Position, most: int) -> Iterator[list[_Effect]]:
-        """Move `at` along up to `most` edges. Whenever all of them so far make a lap, yield its effects."""
+        """Move `at` along up to `most` edges. Whenever all of them so far make a lap, yield its effects.
+
+        The effects have an entry for each stack. `heights` has the stacks' heights at the start. If an edge
+        is unknown or too costly, `at` is marked as blocked.
+        """
         first, stacks, heights = at.node, self._stacks, list(map(len, self._stacks))
         # For each stack, those of the symbols that it began with which have been popped, top first.
         read: list[list[int]] = [[] for _ in stacks]
@@ -89,6 +99,7 @@ class Kernel:
             if following == UNKNOWN or ticks > at.ticks or steps > at.steps:
                 at.blocked = True
                 return
+            # A pop counts as a read only if it takes a symbol that was there at the start.
             if not stack:
                 read_to_bottom.add(number)
             elif len(stack) > heights[number] - len(read[number]):
@@ -113,6 +124,7 @@ class Kernel:
         Just below what it reads, each lap adds the same symbols to a stack, or takes the same ones away.
         """
         ticks, steps, length = start.ticks - at.ticks, start.steps - at.steps, start.work - at.work
+        # Each pair is what is left of a budget, and what one lap costs.
         budgets = (at.ticks, ticks), (at.steps, steps), (at.work * _SKIPPED_FOR_AN_EDGE, length)
         laps = min(left // cost for left, cost in budgets if cost)
         for stack, (read, growth) in zip(self._stacks, lap, strict=True):
@@ -121,6 +133,7 @@ class Kernel:
         if laps * length < _FEW_EDGES:
             return False
         for stack, (read, growth) in zip(self._stacks, lap, strict=True):
+            # Below `end`, a shrinking stack loses `laps` copies of its pattern, and a growing one gains them.
             end = len(stack) - read
             stack[end + min(growth, 0) * laps : end] = stack[end - max(growth, 0) : end] * laps
         at.ticks, at.steps = at.ticks - laps * ticks, at.steps - laps * steps

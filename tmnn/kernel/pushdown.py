@@ -8,6 +8,11 @@ down that far, it goes on once for each entry of the list. A pushing cycle only 
 The table has a column for each prefix of the input. Each entry keeps the cheapest path to it from the start
 of its frame, and entries are taken cheapest first, as in Dijkstra's algorithm. So the accepting path is the
 very one that a breadth-first search would find.
+
+The automaton comes as `Controls` (see `controls`). A *guess* is a symbol that picks one of the rules that
+apply, and a *control* is a state with the guesses that it has seen but not used. A set of controls is the
+bits of an integer. A step depends only on the *view*: the top `depth` symbols of the input and of the stack.
+What is pushed down out of the view is *buried*. A path's first step only loads the input.
 """
 
 from collections import defaultdict
@@ -60,6 +65,7 @@ class StackFrame:
         self.buried: dict[str, dict[StackFrame, Path]] = {}
 
 
+# For each head, and each frame that it is met in, the cheapest path to it from the start of that frame.
 Entries = dict[Head, dict[StackFrame, Path]]
 
 
@@ -79,7 +85,12 @@ class Chart:
             raise NotPushdownError
 
     def decide(self, stacks: Sequence[str], report: Callable[[int], None]) -> SearchResult:
-        """The answer for a run from these stacks. A rejection comes with a path that reads furthest."""
+        """Whether some path accepts from these stacks, whose tops come first.
+
+        One column is closed for each symbol of the input, and hands its `waiting` entries to the next.
+        `accepted` collects each column's cheapest accepting path. A rejection comes with a path that reads
+        furthest before it halts. `report` is told how many columns are done.
+        """
         # The bottom of the stack can be popped any number of times.
         frame = bottom = StackFrame()
         bottom.buried[NOTHING] = {bottom: NO_STEPS}
@@ -99,6 +110,7 @@ class Chart:
             waiting, entries, size = column.waiting, entries + column.entries, size + column.size
             if not fits:
                 return SearchResult(Stop.LIMIT, None, entries, error=limits.SEARCH_BYTES.message)
+            # An accepting path is whole once it has gone down to the bottom frame.
             accepted += filter(None, [column.best[STOPPED].get(bottom)])
             # Keep the halted paths that have consumed the most input. Symbols in `ahead` are seen but not
             # consumed.
@@ -117,9 +129,10 @@ class Chart:
         return SearchResult(Stop.ACCEPT, steps - 1, entries, guesses)
 
     def _moves_of(self, head: Head) -> Moves:
-        """The steps that a head can take.
+        """The steps that a head with a full view can take, over all its controls.
 
         A change to any stack but the input and the automaton's own is ignored, since nothing looks there.
+        Controls that use the same guesses and leave the same stacks are joined into one next head.
         """
         automaton, depth, (controls, ahead, top) = self._automaton, self._depth, head
         view = tuple((ahead if stack == INPUT else top)[:depth] for stack in automaton.watched)
@@ -136,8 +149,10 @@ class Chart:
                 for stack, pops, pushes in change:
                     if stack in stacks:
                         stacks[stack] = "".join(map(chr, reversed(pushes))) + stacks[stack][pops:]
+                        # The table cannot follow a pop below the view, or symbols put back on the input.
                         if pops > depth or stacks[INPUT][depth:].strip(NOTHING):
                             raise NotPushdownError
+                # Index 1 of a control has its unused guesses. The step used all but those of the next one.
                 seen = automaton.controls[control][1] + guesses
                 used = "".join(map(chr, seen[: len(seen) - len(automaton.controls[following][1])]))
                 reached[used, stacks[INPUT][:depth], stacks[self._work_stack]] |= 1 << following
@@ -162,6 +177,7 @@ class Column:
         self.best: Entries = defaultdict(dict)
         self.waiting: Entries = defaultdict(dict)
         self.halted: Entries = defaultdict(dict)
+        # A heap, cheapest path first. The number from `_order` settles ties, as frames have no order.
         self._queue: list[tuple[Path, int, Head, StackFrame]] = []
         # The frames that begin in this column, and for each frame the heads that have popped down to it.
         self._frames: dict[Head, StackFrame] = {}
@@ -174,6 +190,10 @@ class Column:
 
         A head needs `depth` symbols of the input and of the stack to take a step. The guesses of a path of
         over `longest` are not kept.
+
+        A head that lacks symbols of the stack uncovers what its frame has buried. One that lacks input waits
+        for the next column, or after the input's end is filled up with NOTHING. Any other takes its steps.
+        `longest` counts steps.
         """
         while self._queue:
             path, _, head, frame = heappop(self._queue)
@@ -211,7 +231,10 @@ class Column:
         return True
 
     def _add(self, head: Head, paths: Mapping[StackFrame, Path], steps: int = 0, guesses: str = "") -> None:
-        """Offer each of these paths, continued by so many steps and guesses, as a way to the head."""
+        """Offer each of these paths, continued by so many steps and guesses, as a way to the head.
+
+        `paths` has a path for each frame. One that beats the best known there is kept, and queued.
+        """
         known = self.best[head]
         for frame, (earlier_steps, earlier_guesses) in paths.items():
             # An ambiguous grammar spends most of its time here, so guesses are joined only to settle a tie.
@@ -221,7 +244,11 @@ class Column:
                 heappush(self._queue, (path, next(self._order), head, frame))
 
     def _bury(self, symbols: str, head: Head, below: StackFrame, path: Path) -> None:
-        """Go on in the head's own frame, with these symbols and the frame `below` underneath."""
+        """Go on in the head's own frame, noting that `path` came there from `below` and buried the symbols.
+
+        Only the first path to come here makes the frame, and starts the head in it. Later ones share that
+        work.
+        """
         if not (frame := self._frames.get(head)):
             frame = self._frames[head] = StackFrame()
             self._add(head, {frame: NO_STEPS})

@@ -8,6 +8,12 @@ choice and cannot run in a circle, so the search takes many at once and stores o
 
 A pushdown automaton may have exponentially or endlessly many configurations. So if the search does not end
 quickly, it hands such an automaton to `pushdown`, which is slower on easy words but always ends.
+
+A *guess* is a symbol that picks one of the rules that apply, and the last two stacks are the tape of guesses.
+A *control* is a state with the guesses that it has seen but not used. Controls are numbered, and a set of
+them is the bits of an integer. *Contents* are all the other stacks, and a *view* is the few top symbols of
+them that the automaton looks at. A *level* is a depth of the search. The first step only loads the input, as
+a net's does, and is not counted in the result.
 """
 
 from collections import defaultdict
@@ -34,8 +40,8 @@ _QUICK_FOR_A_SYMBOL, _QUICK_SPARE = 16, 500
 
 # The top cell of each stack.
 Contents = tuple[int, ...]
-# How the search came to some contents: from which level and contents, and from which controls to which.
-# After forced pops, the change is None.
+# How the search came to some contents: the earlier level, the earlier contents, the change made to them, the
+# set of controls before it, and the set after it. After forced pops, the change is None.
 Arrival = tuple[int, Contents, Change | None, int, int]
 
 
@@ -64,7 +70,7 @@ def search(
             progress(steps, None)
 
     def attempt() -> SearchResult:
-        """A quick search, then the table, and for what is no pushdown automaton the whole search."""
+        """Try a quick search, then `pushdown`'s table, and if that does not apply, the whole search."""
         with suppress(_NotQuickError):
             most = _QUICK_SPARE + _QUICK_FOR_A_SYMBOL * sum(map(len, start))
             return _Search(automaton, most).run(start, max_steps, report)
@@ -75,6 +81,7 @@ def search(
         return _Search(automaton, inf).run(start, max_steps, report)
 
     while True:
+        # Views start empty, and grow whenever the automaton looks further. The search then starts again.
         with suppress(ViewWidenedError):
             found = attempt()
             return found._replace(path=found.path and numbering.decode(found.path))
@@ -99,10 +106,15 @@ class _Search:
         self._forced_pop = cache(partial(_forced_pop, automaton))
 
     def run(self, stacks: Sequence[str], max_steps: int, report: Callable[[int], None]) -> SearchResult:
-        """Expand level after level, until a path accepts, nothing new is left, or a limit is reached."""
+        """Expand level after level, until a path accepts, nothing new is left, or a limit is reached.
+
+        `stacks` are encoded, top first. A path that halts without accepting is kept to show with a rejection.
+        A `fault` is the reason why some path could not be followed, and it rules out a rejection.
+        """
         full = limits.SEARCH_BYTES.message
         if _BYTES_FOR_A_CELL * sum(map(len, stacks)) > limits.SEARCH_BYTES.most:
             return SearchResult(Stop.LIMIT, 0, 0, error=full)
+        # This change pushes the given symbols on empty stacks.
         loading = tuple((stack, 0, tuple(map(ord, each[::-1]))) for stack, each in enumerate(stacks))
         # `entries` has the set of controls over each contents of this level. The set 1 has only the start.
         entries, level, steps = {self._changed((0,) * len(stacks), loading): 1}, 0, 0
@@ -133,7 +145,10 @@ class _Search:
                 report(steps)
 
     def _new_at(self, level: int) -> dict[Contents, int]:
-        """The controls over each contents that no earlier level had."""
+        """For each contents reached at this level, the set of controls that are new there.
+
+        Those are marked as seen, so that no later level expands them again.
+        """
         entries, seen = {}, self._seen
         for contents, arrivals in self._arrivals[level].items():
             controls = before = seen.get(contents, 0)
@@ -149,10 +164,11 @@ class _Search:
     def _expand(
         self, level: int, entries: dict[Contents, int], last: int
     ) -> dict[PathEnd, list[Contents]] | None:
-        """Note where each entry leads, and return those that end here, or None if the memory is full.
+        """Take a step from each entry of a level, and store the arrivals at later levels.
 
-        An entry is the stacks' contents with a set of controls over them, as bits. Forced pops skip levels,
-        but not past the `last`.
+        `entries` maps contents to a set of controls. Forced pops skip levels, but not past the `last`. The
+        result has, for each way in which a path can end, the contents at which one ends on this level. It is
+        None if the search has outgrown its memory.
         """
         automaton, most_bytes = self._automaton, limits.SEARCH_BYTES.most
         ends: dict[PathEnd, list[Contents]] = defaultdict(list)
@@ -177,6 +193,7 @@ class _Search:
         """Store an arrival at this level and contents, if it reaches a control not yet seen there."""
         if arrival[-1] & ~self._seen.get(contents, 0):
             self._arrivals[level].setdefault(contents, []).append(arrival)
+            # The estimate grows with the number of stacks, and with the width of the sets of controls.
             self._bytes += _BYTES_FOR_AN_ARRIVAL + 8 * len(contents) + len(self._automaton.controls) // 2
             self._arrivals_left -= 1
             if self._arrivals_left < 0:
@@ -186,6 +203,8 @@ class _Search:
         """Take up to `most` steps that only pop and have no choice.
 
         The result is how many there were, and the contents and the set of controls that they lead to.
+
+        Unless `most` is 0, the set `controls` must have a single member.
         """
         cells, tops, length = list(contents), [self._tops[cell] for cell in contents], 0
         while length < most and (forced := self._forced_pop(controls, *tops)):
@@ -223,10 +242,11 @@ class _Search:
         return tuple([self._tops[contents[stack]] for stack in self._automaton.watched])
 
     def _path(self, last: int, ends: list[Contents], end: PathEnd) -> str:
-        """The first guesses, in order, that come to this end at the last level.
+        """The guesses of a path that comes to this `end` at the level `last`, in one of the contents `ends`.
 
-        Going back marks the configurations from which it can be reached in time. Going forward then takes the
-        first option that stays among those.
+        Of all such paths, it is the first in the order of the guesses. A backward pass fills
+        `useful[level][contents]` with the set of controls from which that end is reached. A forward pass then
+        takes, at each step, the first option that stays among those.
         """
         automaton = self._automaton
         useful: dict[int, dict[Contents, int]] = defaultdict(dict)
@@ -239,6 +259,7 @@ class _Search:
                     if not targets & reached:
                         continue
                     if change is None:
+                        # Forced pops reach a single control, whose number is the position of its bit.
                         skips[earlier, contents] = level, after, reached.bit_length() - 1
                     else:
                         sources &= automaton.tables[self._view(contents)].backward[change].image(targets)
@@ -263,9 +284,10 @@ class _Search:
 
 
 def _forced_pop(automaton: Controls, only: int, *tops: str) -> tuple[list[int], int] | None:
-    """A stack for each pop, and the next set, if the `only` control of a set can do nothing but pop.
+    """The step of a control that has no choice, looks at no new guess and only pops, or else None.
 
-    `tops` has what a view would show of each stack.
+    `only` is the set of just that control, and `tops` has what a view would show of each stack. The result is
+    the stacks to pop, each listed once for each pop, and the set of the next control.
     """
     match automaton.options(only.bit_length() - 1, tuple([tops[s] for s in automaton.watched])):
         case [Choice((), tuple(change), following)] if change and not any(pushes for *_, pushes in change):

@@ -9,6 +9,11 @@ number of edges. So the move is *deferred* to the next transition, which has to 
 one-tape machine is then a single edge.
 
 Edges are made when a run first needs them, and all runs of the automaton share them.
+
+The automaton is a function, `decide(state, look)`, that asks `look` for each symbol that it needs and returns
+a `Transition` (see `transitions`). Symbols are numbers, and an empty stack shows EMPTY, which is 0. A tape is
+two stacks, which are each other's *partner*, and a head moves by carrying a top from one to the other.
+*Ticks* and *steps* are two counters that transitions add to: a net's updates, and its machine's moves.
 """
 
 from array import array
@@ -87,6 +92,7 @@ class EdgeTable:
         transition. Otherwise the edge costs no ticks or steps, and leads to a node that pops again.
         """
         current = _after_popping(self.node_states[node], node % MOST_STACKS, symbol)
+        # `looked` has, for each stack, how many buffered symbols the next transition is known to need.
         looked = [0] * len(current.buffer)
         try:
             if (transition := self._try_transition(current, looked)) is None:
@@ -106,7 +112,10 @@ class EdgeTable:
         return True
 
     def _node(self, current: NodeState) -> int:
-        """The number of this node. A new one pops the stack that its transition needs next."""
+        """The number of the node for `current`. A new node pops the stack that its transition needs next.
+
+        To find that stack, the transition is tried on the buffer. A new node's edges are all UNKNOWN.
+        """
         if current not in self._node_numbers:
             try:
                 self._try_transition(current, [0] * len(current.buffer))
@@ -119,13 +128,16 @@ class EdgeTable:
         return self._node_numbers[current]
 
     def _try_transition(self, current: NodeState, looked: list[int]) -> Transition | None:
-        """The transition, if the buffer has all that it needs. Otherwise this raises `_PopNeededError`.
+        """The next transition, or None if the automaton stops, going by the buffer alone.
 
-        `looked` is updated with how deep the automaton saw into each stack.
+        If a symbol is needed that is not in the buffer, or a deferred move must first be made, this raises
+        `_PopNeededError` with the stack to pop. `looked[stack]` is raised to the number of symbols that were
+        asked for on that stack.
         """
         state, buffer, deferred = current
 
         def look(place: Place) -> int:
+            """The buffered symbol at a place. If it is not there yet, ask for a pop by raising."""
             stack, depth = place
             for source in deferred & {stack, partner(stack)}:  # A move on this tape must be made first.
                 raise _PopNeededError(source)
@@ -136,9 +148,11 @@ class EdgeTable:
 
         if (transition := self._decide(state, look)) is None:
             return None
+        # The last transition's deferred moves must be made before this one changes the stacks.
         if deferred:
             raise _PopNeededError(min(deferred))
-        # What the transition pops or copies must be in the buffer too, unless it can be deferred.
+        # What the transition pops or copies must be in the buffer too, unless it can be deferred. The deepest
+        # place popped is at `pops - 1`, which is negative if nothing is popped.
         deferrable = _deferrable_moves(transition.rewrites, buffer)
         for stack, (pops, pushes) in enumerate(transition.rewrites):
             for item in (*pushes, Place(stack, pops - 1)):
@@ -148,7 +162,11 @@ class EdgeTable:
 
 
 def _deferrable_moves(rewrites: tuple[Rewrite, ...], buffer: Buffer) -> frozenset[int]:
-    """The stacks whose top, which is not in the buffer, does nothing but move to the top of their partner."""
+    """The stacks whose move can be left to the next transition.
+
+    Such a stack has nothing buffered, and is only popped once. Its top is copied to just one place, the top
+    of its partner. So the transition can be taken without knowing that symbol.
+    """
     copied = [item.stack for _, pushes in rewrites for item in pushes if isinstance(item, Place)]
     return frozenset(
         stack
@@ -161,7 +179,10 @@ def _deferrable_moves(rewrites: tuple[Rewrite, ...], buffer: Buffer) -> frozense
 
 
 def _after_popping(current: NodeState, stack: int, symbol: int) -> NodeState:
-    """Put a popped symbol in its stack's buffer, or, if its move was deferred, on top of the partner's."""
+    """Put a popped symbol in its stack's buffer, or, if its move was deferred, on top of the partner's.
+
+    A head that moves onto an empty stack finds a blank, so a moved EMPTY becomes BLANK.
+    """
     state, buffer, deferred = current
     if stack in deferred:
         target, symbols = partner(stack), (symbol or BLANK, *buffer[partner(stack)])
@@ -171,12 +192,16 @@ def _after_popping(current: NodeState, stack: int, symbol: int) -> NodeState:
 
 
 def _after_transition(transition: Transition, buffer: Buffer) -> NodeState:
-    """Apply a transition to the buffer, which has all that it pops or copies, but for deferred moves."""
+    """The node's state after a transition. Only the buffer is rewritten, and not the kernel's stacks.
+
+    The buffer must already hold all that the transition pops or copies, except for the deferrable moves.
+    """
 
     def symbol(item: SymbolOrPlace) -> int:
         return buffer[item.stack][item.depth] or BLANK if isinstance(item, Place) else item
 
     deferred = _deferrable_moves(transition.rewrites, buffer)
+    # If the partner's move is deferred, the first push is that unknown symbol, so the slice skips it.
     rewritten = [
         (*map(symbol, pushes[partner(stack) in deferred :]), *buffer[stack][pops:])
         for stack, (pops, pushes) in enumerate(transition.rewrites)

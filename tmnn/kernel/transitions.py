@@ -2,6 +2,10 @@
 
 Symbols are numbers. An empty stack shows `EMPTY`, however often it is popped. That is not the same as
 `BLANK`, because a network's activations tell a stack of blanks from an empty one.
+
+A tape is two stacks: tape t has stack 2t left of its head, and stack 2t + 1 from the head on. A *tick* is one
+update of a net, or one rule of a machine that runs by itself. A *step* is one move as the machine's author
+wrote it, which may take several rules (see `model/lowering.py`).
 """
 
 from collections.abc import Callable, Iterable, Sequence
@@ -34,7 +38,10 @@ class Rewrite(NamedTuple):
         return self.pushes[place.depth] if below < 0 else Place(place.stack, self.pops + below)
 
     def then(self, pops: int, pushes: Iterable[SymbolOrPlace]) -> "Rewrite":
-        """This rewrite and a further one, which pops what this pushed before it digs into the old stack."""
+        """The single rewrite that has the effect of this one, followed by these pops and pushes.
+
+        The further pops first take what this one pushed, and only then dig into the old stack.
+        """
         return Rewrite(self.pops + max(0, pops - len(self.pushes)), (*pushes, *self.pushes[pops:]))
 
 
@@ -70,7 +77,11 @@ class Numbering:
 
 
 def rewrites_of(effects: Sequence[tuple[bool, Sequence[Any]]], numbering: Numbering) -> tuple[Rewrite, ...]:
-    """The effects of a PDA's rule, which push symbols, or else the tops of stacks, from the bottom up."""
+    """Turn the effects of a PDA's rule, one for each stack, into rewrites.
+
+    An effect says whether to pop, and what to push from the bottom up, so the order is reversed here. It
+    pushes symbols, as strings, and copies of tops, each a `Top` that names its `stack`.
+    """
 
     def numbered(item: Any) -> SymbolOrPlace:
         return numbering.numbers[item] if isinstance(item, str) else Place(item.stack, 0)

@@ -2,6 +2,15 @@
 
 The kernel returns whenever it meets an edge that it does not know, or has used up a budget. The walk then has
 the table make that edge, or tries another width of block, and calls it again.
+
+The *kernel* (`native.c`, or `pure_python`) holds the stacks and follows the *edges* of an `EdgeTable`. At
+each *node* it pops the stack `node % MOST_STACKS`, and the symbol picks the edge. Edges are made only when
+they are first needed (see `table`). The native kernel can also cut a tape into *blocks* of `width` symbols,
+and cross a block that it has met before in one *macro step*.
+
+A run has three budgets. *Ticks* are a net's updates, or a machine's rules. *Steps* are the moves that the
+machine's author wrote. *Work* is the kernel's own effort, counted in edges. Symbols are numbers, and an empty
+stack shows EMPTY.
 """
 
 from collections.abc import Generator, Sequence
@@ -49,6 +58,7 @@ class Walk:
     """A run from a state and some stacks. Those are given as strings of symbols' numbers, top first."""
 
     def __init__(self, table: EdgeTable, state: Any, stacks: Sequence[str]) -> None:
+        """Load the stacks into a kernel. `_numbers` numbers the stacks, and a symbol takes `_bits` bits."""
         self._numbers, self._most_work = range(len(stacks)), _WORK_IN_A_CALL[kernel_name()]
         self._table, self._node, self._bits = table, table.start(state), (table.ways - 1).bit_length()
         # Macro steps are for a single tape, so several tapes stay with plain edges.
@@ -94,6 +104,7 @@ class Walk:
                 state, self._table = self.state, table.emptied()
                 self._node = self._table.start(state)
             elif table.add_edge(self._node, symbol):
+                # Making an edge in Python is slow, so it counts as much work.
                 until_pause -= self._most_work // 64
             else:
                 return took, begun, Pause.STOPPED
@@ -103,6 +114,9 @@ class Walk:
         """Whether the walk is seen to repeat itself for ever, with a period of at most so many ticks.
 
         It walks on to find that out, so nothing else may be asked of it afterwards.
+
+        `Kernel.watch` follows plain edges, and returns with no work left if they are sure to repeat for ever.
+        It is called again after each new edge, and after each period.
         """
         self._change_width(0)
         table, ticks = self._table, _PERIODS_WATCHED * period
@@ -129,7 +143,7 @@ class Walk:
         self._width, self._ticks_at_this_width = width, 0
 
     def top(self, stack: int, depth: int | None = None) -> str:
-        """The stack down to a depth, or all of it."""
+        """The automaton's stack, top first, down to a depth or else all of it."""
         height = self.height(stack)
         depth = height if depth is None else min(depth, height)
         above, removed = self._difference(stack)
@@ -143,9 +157,11 @@ class Walk:
         return len(above.rstrip(chr(EMPTY) + chr(ignored)))
 
     def _difference(self, stack: int) -> tuple[str, int]:
-        """How a stack differs from the kernel's: the symbols to add on top, and how many to remove first.
+        """How the automaton's stack differs from the kernel's: symbols to add on top, after removing 0 or 1.
 
-        The node may have buffered symbols that were popped, and may have deferred a move of the head.
+        The node may have buffered symbols that the kernel has popped only to look at them. It may also have
+        deferred a move of the head: the top of each stack in `deferred` then belongs on its partner, the
+        other stack of the same tape.
         """
         _, buffer, deferred = self._table.node_states[self._node]
         above = "".join(map(chr, buffer[stack]))
@@ -168,6 +184,7 @@ def _width_schedule(widest: int) -> Generator[tuple[int, int], tuple[int, int], 
     while True:
         # Cutting the stacks afresh visits every cell, so trials wait until they would repay that.
         if trial >= cells:
+            # Each width gets the same work, so the one that makes the most ticks is the fastest.
             ticks = {}
             for width in _WIDTHS:
                 if width <= widest and cells <= 16 * trial:

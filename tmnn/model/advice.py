@@ -1,4 +1,9 @@
-"""Advice is a string of digits that a machine reads once, in order, from a tape of its own."""
+"""Advice is a string of digits that a machine reads once, in order, from a tape of its own.
+
+It is the same for every input. A *digit* may be any symbol but the blank, which is the alphabet's first.
+Tapes count from 1 here, and each is two stacks: strings with their tops first, of which the right one begins
+at the head (see `tapes`).
+"""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
@@ -47,9 +52,11 @@ def require_digits(digits: str, alphabet: Sequence[str]) -> None:
 
 
 def with_advice_counted(result: Result, stacks: Stacks, tape: int, digits: str) -> Result:
-    """The result of a run that began with these digits and ended with these stacks.
+    """The result, with how many digits of advice mattered, and with only those on the advice tape.
 
-    The head only moves on, so the digits that mattered are those up to where it stands.
+    The run began with these `digits` on that `tape`, and ended with these `stacks`. The head only moves on,
+    so the digits that mattered are those up to where it stands. If it has passed them all, the verdict is
+    `advice`.
     """
     unread = len(stacks[advice_stack(tape)].rstrip(result.blank))
     # The head has passed the last digit, so the result may depend on digits that were not given.
@@ -74,7 +81,10 @@ class AdviceStream:
         self._digits = ""
 
     def feed(self, attempt: Callable[[str], Result], alphabet: Sequence[str]) -> tuple[str, Result]:
-        """Call `attempt` with ever more digits until they suffice or end. Give those and its last result."""
+        """Call `attempt` with ever more digits until they suffice or end. Give those and its last result.
+
+        `attempt` makes a whole run on the digits that it is given. Its verdict is `advice` if they ran out.
+        """
         digits = self._more_than(0, alphabet)
         while (result := attempt(digits)).verdict is Stop.ADVICE:
             more = self._more_than(len(digits), alphabet)
@@ -94,6 +104,7 @@ class AdviceStream:
             self._digits += digits_in(chunk)
             # White space counts too, so that an endless stream of it is refused.
             limits.INPUT_SYMBOLS.enforce(length + (received := received + len(chunk)), "the advice")
+        # The prefix grows up to fourfold, so that a long run is repeated only a few times.
         digits = self._digits[: max(_DIGITS_AT_FIRST, 4 * length)]
         require_digits(digits[: length + 1], alphabet)
         return digits[: _first_stranger(digits, alphabet)]

@@ -3,6 +3,9 @@
 Compiled and trained models are all stored so, as `.npz` archives, and exports and folders come back in the
 same shape. Nothing in a file is ever unpickled. A reader asks for what it knows, and whatever it has not
 asked for is then named in a warning, since whoever added that may expect it to act.
+
+A *target* is a construction that turns a machine into weights, and a compiled model's `meta` names its own. A
+*checkpoint* is the file of a trained NTM or memory network, whose `meta` names a `model` instead.
 """
 
 import io
@@ -45,7 +48,7 @@ class ModelFile:
         self.meta, self.arrays, self._asked = meta, arrays, {"meta"}
 
     def require_format(self, newest: int, *features: str) -> None:
-        """Refuse a later format than this, and a file that `requires` any feature but these."""
+        """Refuse a file whose `format` is above `newest`, or that `requires` any feature but these."""
         if (version := self.meta["format"].integer(least=1)) > newest:
             message = f"format {version} is newer than this tmnn reads (format {newest})"
             raise TmnnError(message, "upgrade tmnn")
@@ -54,7 +57,11 @@ class ModelFile:
                 raise TmnnError(f"it requires {quoted(feature)}, which this tmnn lacks", "upgrade tmnn")
 
     def require_target(self, target: str, newest: int, *features: str) -> None:
-        """The same for a compiled model that is no clip net, which names its target three times."""
+        """As `require_format`, for a model whose file lists its own target among the required features.
+
+        A reader that does not know the target thus refuses the file. The keys `target` and `model` of `meta`
+        only say what kind of file it is, which the caller knows already.
+        """
         # Asking for these keys marks them as read, so that they get no warning.
         self.meta.get("model", None)
         self.meta.get("target", None)
@@ -81,6 +88,7 @@ class ModelFile:
     def warnings(self) -> tuple[Diagnostic, ...]:
         """One for each array and key that has not been asked for. Call it once all is read."""
         extras = [f"the array {quoted(name)}" for name in self.arrays if name not in self._asked]
+        # `Model` reads these keys later, from its `annotations`, so they are not unused.
         common = NO_BLANK, LOWERING, CYCLES_REJECT
         keys = [(place, key) for place, key in self.meta.unasked_keys() if key not in common]
         extras += [f"the key {quoted(key)} of `{place}`" for place, key in keys]
@@ -90,7 +98,7 @@ class ModelFile:
 
 
 def pack(arrays: Mapping[str, ArrayLike], meta: Mapping[str, object]) -> bytes:
-    """An archive. The same content always gives the same bytes."""
+    """An `.npz` archive of the arrays, and of `meta` as JSON. Equal content always gives equal bytes."""
     buffer = io.BytesIO()
     with zipfile.ZipFile(buffer, "w") as archive:
         for name, array in {**arrays, "meta": np.array(json.dumps(meta), dtype="<U")}.items():
@@ -112,7 +120,11 @@ def pack_checkpoint(
 def open_archive(
     data: bytes, label: str, kind: str, limit: limits.Limit | None = None
 ) -> Iterator[ModelFile]:
-    """An archive that must be of this kind. Errors in the block get the file's name."""
+    """Open the bytes of an archive, whose `kind` must be COMPILED or else the name of a trained model.
+
+    Errors in the block get `label`, the file's name. `limit` replaces the usual bound on the unpacked size,
+    which is checked before anything is unpacked.
+    """
     what = "weight file" if kind == COMPILED else "checkpoint"
     with blamed_on(label):
         if not is_zip(data):
@@ -156,7 +168,7 @@ def required(meta: Meta) -> list[str]:
 
 
 def read_alphabet(meta: Meta) -> tuple[str, ...]:
-    """For a model that lists its symbols, and has no codes for them."""
+    """The symbols that `meta` lists under `alphabet`, which must be different single characters."""
     alphabet = tuple(symbol.text() for symbol in meta["alphabet"].items())
     limits.SYMBOLS.enforce(len(alphabet))
     if not alphabet or len(set(alphabet)) < len(alphabet) or not all(map(is_symbol, alphabet)):
@@ -187,7 +199,10 @@ def _parsed(meta: NDArray[Any]) -> Meta:
 
 
 def _require_kind(meta: Meta, wanted: str) -> None:
-    """Each command takes one kind of file, and its message for another names the command that takes that."""
+    """Refuse a file of another kind than the one wanted, and name the command that takes it.
+
+    A file that names neither a target nor a model passes here, and is left to its reader.
+    """
     found = COMPILED if "target" in meta.members() else meta.get("model", wanted).text()
     if found != wanted:
         this, other = (

@@ -60,6 +60,7 @@ class Dissectable(Model):
         """A way to ask the weights what they do."""
 
     def index(self, neuron: str) -> int:
+        """The position of the neuron with this name."""
         if neuron not in self.names:
             hint = did_you_mean(neuron, self.names) or "`tmnn trace -o` saves them, as `names`"
             raise TmnnError(f"no neuron is named {quoted(neuron)}", hint)

@@ -41,7 +41,11 @@ def holds_tensors(data: bytes, label: str) -> bool:
 
 
 def read_stream(stream: BinaryIO, label: str, limit: limits.Limit | None = None) -> bytes:
-    """All of a machine's file or a weight file, reading no further than the limit for its kind."""
+    """All the bytes of a machine's file or a weight file, reading no further than the limit for its kind.
+
+    The first bytes, or the name in `label`, tell the kind. `limit` replaces the usual limit for a weight file
+    only.
+    """
     start = stream.read(_MAGIC_BYTES)
     is_net = is_zip(start) or holds_tensors(start, label)
     limit = (limit or limits.NET_BYTES) if is_net else limits.SOURCE_BYTES
@@ -84,7 +88,11 @@ def write_file(path: StrPath, data: bytes) -> None:
 
 
 def require_writable(path: StrPath) -> None:
-    """Replacing a file needs only the right to write in its folder, so look at its own protection too."""
+    """Refuse a file that is read-only.
+
+    A rename would replace it all the same, since that needs only the right to write in its folder. The mode
+    bits are checked too, since `os.access` lets root write anything.
+    """
     if os.path.isfile(path) and not (os.access(path, os.W_OK) and Path(path).stat().st_mode & _WRITE_BITS):  # noqa: PTH113
         hint = "name another file, or make this one writable"
         raise TmnnError(f"cannot write {path}: it is read-only", hint)

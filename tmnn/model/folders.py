@@ -33,7 +33,11 @@ def read_json(path: Path) -> Meta:
 
 
 def write_folder(path: StrPath, files: Mapping[str, bytes]) -> None:
-    """All files are written aside and then moved in. Only an earlier export is ever overwritten."""
+    """Write files, given by name, into a folder that may exist already.
+
+    They are all written to a temporary folder first, and only then moved in. A file is overwritten only in a
+    folder that tmnn exported.
+    """
     folder = Path(os.path.realpath(path))
     with os_errors_as(f"cannot write {path}"), TemporaryDirectory(".tmp", ".tmnn-", folder.parent) as aside:
         if folder.is_file():

@@ -2,6 +2,9 @@
 
 The command line and the public functions each make an `Input`, and hand it down unchanged until it is turned
 into the stacks that a machine or a model starts from.
+
+The *subject* is that machine or model. *Guesses* are symbols on its last tape, each of which picks one of the
+rules that apply (see `runs`). *Advice* is a read-only tape that is the same for every input (see `advice`).
 """
 
 import re
@@ -61,7 +64,11 @@ class Input:
         guesses: str | None = None,
         advice: Iterable[str] | None = None,
     ) -> "Input":
-        """From a user's arguments, which are checked and normalised. An `Input` stands for all of them."""
+        """The input for a user's arguments, which are checked and put in Unicode's normal form.
+
+        If `word` is already an `Input`, it is returned, and the rest are ignored. The first tape may be given
+        as `word` or as `tapes[1]`, but not as both.
+        """
         if isinstance(word, Input):
             return word
         further = {whole(number, "tapes"): nfc(content) for number, content in (tapes or {}).items()}
@@ -76,7 +83,7 @@ class Input:
         )
 
     def with_word(self, word: str) -> "Input":
-        """For one of many words, which may be a line of a file, and so may not have decoded."""
+        """This input with another word, as in a batch. A line of a file that was not UTF-8 is refused."""
         if UNDECODED.search(word := nfc(word)):
             raise TmnnError(*NOT_UTF8)
         return Input(word, self.head, self.tapes, self.guesses, self.advice)
@@ -86,6 +93,7 @@ class Input:
 
     def stacks_for(self, subject: Loadable) -> Stacks:
         """The stacks that start a run. They hold any guesses that are given, but no advice yet."""
+        # `self.tapes` maps numbers to words. `subject.tapes` is a count, and so the last tape's number.
         if subject.advice_tape in self.tapes:
             raise TmnnError(f"tape {subject.advice_tape} holds the advice", "give it with --advice")
         if subject.guesses and subject.tapes in self.tapes:

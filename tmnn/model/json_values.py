@@ -12,7 +12,11 @@ S = TypeVar("S", bound=str)
 
 @dataclass(frozen=True)
 class Meta:
-    """A JSON value that knows where it stands, and is taken only as the type asked for."""
+    """A JSON value that knows where it stands, and is taken only as the type asked for.
+
+    `place` is its path for error messages, such as `meta.alphabet[2]`. All the parts of one document share
+    `unasked`, from which a reader can warn of the keys that it never used.
+    """
 
     value: object
     place: str

@@ -32,10 +32,11 @@ class Lowering:
 
     @classmethod
     def of(cls, edges: Iterable[tuple[str, str]], inner: Iterable[str], names: Mapping[str, str]) -> Self:
-        """For a machine whose rules lead along these edges, each from a state to the next.
+        """The lowering of a machine whose rules lead along these edges, each from a state to the next.
 
-        `longest` is found by a longest path through the inner states, in topological order. A rule that
-        loops on one state is left out.
+        `longest` is found by a longest path through the inner states, in topological order. A rule that loops
+        on one state is left out. A step has one rule more than it has inner states, so each count starts at
+        2.
         """
         predecessors: dict[str, set[str]] = {state: set() for state in inner}
         for state, following in edges:
@@ -71,7 +72,11 @@ class Lowering:
         return replace(result, state=self.shown(result.state)) if result.state in self.names else result
 
     def rules_for(self, steps: int, symbols: int) -> int:
-        """The most rules that so many steps take on an input this long, with those before and after them."""
+        """The most rules that so many steps can take, on an input of so many symbols.
+
+        Two steps are added for the rules before the first step and after the last. Each symbol adds a rule,
+        since a loop on an inner state consumes input.
+        """
         return (steps + 2) * self.longest + symbols if self.inner else steps
 
 
@@ -89,6 +94,10 @@ class StepCounter:
         self.rules += 1
 
     def begins_step(self, state: str | None) -> bool:
-        """An edited model may never leave its inner states. Its rules then count, so that a limit holds."""
+        """Whether arriving in this state counts as the start of a step, as it does unless the state is inner.
+
+        An edited model may never leave its inner states. So once it has taken more rules than its steps can
+        need, an inner state counts too, and a limit on steps still ends the run.
+        """
         lowering = self.lowering
         return state not in lowering.inner or self.rules > lowering.rules_for(self.steps, self._symbols)

@@ -3,6 +3,8 @@
 A new kind of model needs its attributes and the four abstract methods. It then has `run`, `trace`, `inspect`,
 and a `check` that tests it. What only some models can do is a protocol below, and a command refuses a model
 whose class does not implement the one that it needs.
+
+A *target* is a construction that turns a machine into weights, such as `realtime` or `transformer`.
 """
 
 from abc import abstractmethod
@@ -46,7 +48,7 @@ class Model(Runnable):
 
     @property
     def reserved(self) -> Mapping[str, str]:
-        """The blank, with a hint, if the machine's format lets no input hold it."""
+        """What no input may hold, with a hint for each: the blank, if the machine's format bars it."""
         hint = self.annotations.get(NO_BLANK)
         return {self.alphabet[0]: str(hint)} if hint else {}
 
@@ -55,7 +57,11 @@ class Model(Runnable):
         return self.annotations.get(CYCLES_REJECT) is True
 
     def covering(self, word: str, *further_tapes: str) -> Self:
-        """Unlike a machine with wildcards, a model cannot take on the new symbols of an input."""
+        """The model itself, once the word is known to hold no `reserved` character.
+
+        A machine's method of this name may add the input's new symbols to its alphabet. A model cannot do
+        that.
+        """
         require_unreserved(word, self.reserved, self.alphabet)
         return self
 
@@ -137,5 +143,9 @@ class NetModule(Protocol):
 
 
 def is_module(value: object) -> TypeGuard[NetModule]:
-    """From Python 3.12 on, `isinstance` would miss a method that is passed through, as by `torch.compile`."""
+    """Whether the value is a PyTorch module that can give a net.
+
+    It asks for the method, since from Python 3.12 on `isinstance` would miss one that a wrapper passes
+    through, as that of `torch.compile` does.
+    """
     return hasattr(value, "to_net")

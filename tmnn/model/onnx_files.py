@@ -31,6 +31,7 @@ class OnnxGraph:
         return partial(self._add, operator)
 
     def _add(self, operator: str, *inputs: object, name: str = "", **attributes: Any) -> str:
+        """Add a node with one output, and give that output's name: `name`, or else a fresh one."""
         names = [each if isinstance(each, str) else self.constant(each) for each in inputs]
         name = name or next(self._fresh_names)
         self._nodes.append(helper.make_node(operator, names, [name], **attributes))
@@ -64,6 +65,7 @@ class OnnxGraph:
         `body` gets a name for each of the `inputs`, adds the nodes of one round, and gives that round's
         outputs. In a `Loop`, the first of those says whether to go on.
         """
+        # The body is a graph of its own, so the outer nodes and shapes are set aside while it is built.
         outer, self._nodes, self._shapes = (self._nodes, self._shapes), [], []
         before = [next(self._fresh_names) for _ in inputs]
         after = body(*before)
@@ -75,6 +77,7 @@ class OnnxGraph:
                 helper.make_tensor_value_info(before[1], TensorProto.BOOL, []),
             )
         inner = helper.make_graph(self._nodes, "round", takes, gives, value_info=self._shapes)
+        # Whether to go on is an output of a `Loop`'s body, but not of the `Loop` itself.
         outputs = [next(self._fresh_names) for _ in after[operator == "Loop" :]]
         self._nodes, self._shapes = outer
         self._nodes.append(helper.make_node(operator, inputs, outputs, body=inner, **attributes))

@@ -6,6 +6,10 @@ configuration. That is all that `run`, `trace` and `check` use, so they work ali
 A nondeterministic machine is run as a deterministic one with a further tape, of guesses. Where several rules
 apply, the next guess picks one. So a string of guesses is a *path*, and the machine accepts a word if some
 path does. A search looks for that path.
+
+Tape t is two stacks, 2t and 2t + 1, each a string with its top first (see `tapes`). A *step* is one move as
+the machine's author wrote it (see `lowering`), and a *tick* is one update of a net. *Advice* is a read-only
+tape that is the same for every input (see `advice`).
 """
 
 from abc import ABC, abstractmethod
@@ -74,7 +78,10 @@ class GuessTape(NamedTuple):
         return (*stacks[:-1], guesses)
 
     def concluded(self, result: Result, guesses: str) -> Result:
-        """The result of one path, given that of the run with these on the last tape."""
+        """The result of one path, from the `result` of a run that had these guesses on its last tape.
+
+        That tape is left out of it. A run that ended in `stuck` gets the verdict `guesses`, and no tapes.
+        """
         if result.state == self.stuck:
             # Giving up takes a step of its own, which is none of the machine's.
             steps = result.steps and result.steps - 1
@@ -101,7 +108,11 @@ class SearchResult(NamedTuple):
     error: str | None = None
 
     def result(self, blank: str, of_path: Result | None = None) -> Result:
-        """An acceptance counts only as the result `of_path`, when that is run from the start."""
+        """The `Result` to report for this search.
+
+        An acceptance is not taken on trust. The caller must run its `path` from the start, and pass the
+        result as `of_path`. If that run ends without accepting, the verdict is `undecodable`.
+        """
         if self.verdict != "accept":
             ended = Result(self.verdict, None, self.steps, None, (), blank, self.error)
             return replace(ended, configurations=self.configurations)
@@ -150,7 +161,10 @@ class Run(ABC):
         """Run to the end. At the limit, the result shows the tapes as they were after `max_steps`."""
 
     def conclude(self, max_steps: int) -> Result:
-        """Like `finish`, but a run that reaches the limit is then watched for a cycle, which uses it up."""
+        """Like `finish`, but a run that reaches the limit is then watched for a cycle.
+
+        Watching moves the run on, so nothing else may be asked of it afterwards.
+        """
         result = self.finish(max_steps)
         # More advice could end what looks like a cycle on the blanks after the last digit.
         may_cycle = result.verdict is Stop.LIMIT and result.advice_digits is None

@@ -3,6 +3,10 @@
 Cut a tape just before the head's cell. The left stack holds what lies before the cut, nearest cell
 first, and the right stack the rest. Endless blanks lie below both. Stacks are numbered so that tape t
 has 2t on the left and 2t + 1 on the right, and each is a string with its top first.
+
+A *step* is one move of the machine as its author wrote it, and a *tick* is one update of a net. *Advice* is a
+read-only tape that is the same for every input (see `advice`). *Guesses* pick among the rules of a
+nondeterministic machine (see `runs`).
 """
 
 import unicodedata
@@ -148,7 +152,10 @@ class Result:
         return cls(Stop.UNDECODABLE, None, None, tick, (), blank, str(error))
 
     def decided(self, cycles_reject: bool) -> "Result":
-        """A deterministic pushdown automaton that never halts comes to a cycle, and so never accepts."""
+        """The result with a cycle turned into a rejection, if `cycles_reject` is set.
+
+        It is set for a deterministic pushdown automaton, which rejects a word by never accepting it.
+        """
         return replace(self, verdict=Stop.REJECT) if self.cycles and cycles_reject else self
 
     @property
@@ -199,14 +206,14 @@ def is_symbol(text: str) -> bool:
 
 
 def text(value: object) -> str:
-    """For a word from a caller in Python, who may have a list of symbols or a number."""
+    """The value, which must be a string. A caller in Python may pass a list of symbols or a number."""
     if not isinstance(value, str):
         raise TypeError(f"expected a string with a character for each symbol, not {shorten(repr(value))}")
     return value
 
 
 def whole(value: object, name: str) -> int:
-    """For a count from a caller in Python, who may have one of numpy's integers, or write 1e7."""
+    """The value as an int. A caller in Python may pass one of numpy's integers, or write 1e7."""
     if isinstance(value, SupportsIndex) or (isinstance(value, float) and value.is_integer()):
         return int(value)
     raise TypeError(f"expected a whole number for `{name}`, not {shorten(repr(value))}")
@@ -217,7 +224,10 @@ def nfc(word: str) -> str:
 
 
 def require_bits(stacks: Stacks) -> None:
-    """Where stacks hold bits, `_` is the end of one, so nothing can lie under it."""
+    """Refuse stacks that hold anything but 0 and 1, apart from `_` at their bottoms.
+
+    On a stack of bits, `_` is what the empty stack shows, so no bit can lie under it.
+    """
     if strangers := set().union(*stacks).difference("_01"):
         raise TmnnError(f"{quoted(min(strangers))} is not a bit", "these stacks hold only 0 and 1")
     if any("_" in stack.rstrip("_") for stack in stacks):
@@ -228,9 +238,11 @@ def require_bits(stacks: Stacks) -> None:
 def load_stacks(
     words: Mapping[int, str], head: int, tapes: int, alphabet: Sequence[str], *, bits: bool = False
 ) -> Stacks:
-    """The stacks that start a run. `words` fills tapes by number, from 1; `head` is a cell of the first.
+    """The stacks that start a run. `words` maps a tape's number, from 1, to what is written on it.
 
-    The alphabet's first symbol is the blank. Stacks of `bits` have an alphabet that cannot be widened.
+    `tapes` is how many tapes there are. The first tape's head starts on the cell `head`, counted from 0, and
+    every other head on its word's first cell. The alphabet's first symbol is the blank. With `bits`, the
+    stacks may hold only 0 and 1.
     """
     if bits:
         require_bits(tuple(words.values()))
@@ -253,7 +265,11 @@ def load_stacks(
 
 
 def require_unreserved(word: str, reserved: Mapping[str, str], alphabet: Sequence[str]) -> None:
-    """Refuse a character that means something else in an input where the machine was written."""
+    """Refuse a character that means something else in an input where the machine was written.
+
+    `reserved` maps each such character to a hint. One that is a real symbol of the alphabet, other than the
+    blank, is let through.
+    """
     for symbol, hint in reserved.items():
         if symbol in word and symbol not in alphabet[1:]:
             raise TmnnError(f"{quoted(symbol)} in an input is not a symbol in this machine's format", hint)

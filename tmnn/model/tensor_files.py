@@ -36,7 +36,7 @@ class TensorFile(NamedTuple):
     has_checksum: bool
 
     def json(self, key: str) -> Meta:
-        """An entry of the metadata that holds JSON."""
+        """The parsed JSON under this key of the metadata, whose values are all strings."""
         if key not in self.metadata:
             hint = (
                 'keep the export\'s metadata: save_file(tensors, path, safe_open(export, "np").metadata()); '
@@ -50,15 +50,20 @@ class TensorFile(NamedTuple):
             raise TmnnError(f"`{key}` in the metadata is not JSON") from None
 
     def warnings(self, compiled_as_zeros: Collection[str] = ()) -> list[Diagnostic]:
-        """A warning if the file looks half copied. Only an edit could look the same, so it is not refused."""
+        """A warning if whole tensors lie in a tail of zeros, as in a file that was only half copied.
+
+        An edit could look the same, so the file is not refused. `compiled_as_zeros` names the tensors that
+        may be all zeros in a sound file.
+        """
         names = [quoted(name) for name in self.zeroed if name not in compiled_as_zeros]
         return [_ends_in_zeros(f"all of {', '.join(names)}")] if names else []
 
     def cell_warnings(self) -> list[Diagnostic]:
-        """`warnings` for the state dict of a stock cell, in which a much shorter tail of zeros shows too.
+        """As `warnings`, for the state dict of one of PyTorch's recurrent cells, such as `nn.GRU`.
 
-        The file ends with the weight from the last input line to the last neuron, once for each gate.
-        Neither compiling nor training leaves all of those at 0.
+        Here a much shorter tail of zeros shows too. The file ends with `weight_ih_l0`, which has a column for
+        each input, and a block of rows for each gate. The slice takes the weight from the last input to the
+        last neuron in each block. A compiled or trained net is not expected to have all of those at 0.
         """
         neurons = self.arrays["weight_hh_l0"].shape[1]
         if self.has_checksum or self.arrays["weight_ih_l0"][neurons - 1 :: neurons, -1].any():
@@ -79,6 +84,7 @@ def write_tensors(tensors: dict[str, NDArray[Any]], metadata: dict[str, str]) ->
     header, body = _split(save(tensors, metadata | {"crc32": _NO_CHECKSUM.decode()}))
     # The library orders the metadata's keys anew each time.
     header = json.dumps(json.loads(header), sort_keys=True, separators=(",", ":")).encode()
+    # This puts in the tab that marks the checksum as tmnn's own.
     header = header.replace(b'"crc32":"', _CHECKSUM_KEY, 1)
     header += b" " * (-len(header) % _LENGTH_BYTES)  # The format aligns the tensors in this way.
     return b"".join([len(header).to_bytes(_LENGTH_BYTES, "little"), _with_checksum(header, body), body])
@@ -116,7 +122,10 @@ def _split(data: bytes) -> tuple[bytes, memoryview]:
 
 
 def _with_checksum(header: bytes, body: memoryview) -> bytes:
-    """The header, with the checksum of the rest of it and of the tensors in its place."""
+    """The header with its eight checksum digits filled in.
+
+    The checksum is the CRC-32 of the header without those digits, followed by the tensors' bytes.
+    """
     before, key, rest = header.partition(_CHECKSUM_KEY)
     after = rest[len(_NO_CHECKSUM) :]
     return before + key + b"%08x" % zlib.crc32(body, zlib.crc32(before + after)) + after

@@ -1,4 +1,9 @@
-"""Numbers, tapes and the results of runs, as text and as JSON. Every command prints them in these ways."""
+"""Numbers, tapes and the results of runs, as text and as JSON. Every command prints them in these ways.
+
+A *step* is one move of the machine, and a *tick* is one update of a net. A nondeterministic machine is
+searched for a *path*: a string of guesses, each of which picks one of the rules that apply. `Result`, in
+`tapes`, explains the fields that are printed.
+"""
 
 from decimal import MAX_EMAX, MAX_PREC, MIN_EMIN, Context, Decimal
 from fractions import Fraction
@@ -32,7 +37,10 @@ def typeset(value: int | Fraction) -> str:
 
 
 def _decimal(number: int) -> Decimal:
-    """Convert the high and the low half apart, since `Decimal(number)` takes quadratic time."""
+    """The integer as an exact `Decimal`.
+
+    A long one is converted in a high and a low half, since `Decimal(number)` takes quadratic time.
+    """
     if number.bit_length() <= _BITS_CONVERTED_AT_ONCE:
         return Decimal(number)
     half = number.bit_length() // 2
@@ -105,6 +113,7 @@ def result_line(result: Result) -> str:
 
 def _search_line(result: Result, configurations: int) -> str:
     """The line for a search of a nondeterministic machine that found no accepting path."""
+    # A pushdown automaton is decided by a table that covers paths of any length, and gives no steps.
     if result.verdict == "reject" and result.steps is None:
         return "reject: no path accepts, however long"
     searched = f"{counted(configurations, 'configuration')}, within {counted(result.steps or 0, 'step')}"

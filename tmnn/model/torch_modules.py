@@ -1,4 +1,8 @@
-"""What the modules of every family share: their arguments, and the ways in which PyTorch can change a run."""
+"""What the modules of every family share: their arguments, and the ways in which PyTorch can change a run.
+
+A *family* is a kind of net, such as the transformer, and each has its own `torch.nn.Module`. A *doubt* is a
+sentence that says why a result may differ from what exact arithmetic gives.
+"""
 
 import numpy as np
 import torch
@@ -41,7 +45,8 @@ def has_hooks(module: nn.Module, *, backward: bool = False) -> bool:
 def narrower_product(weights: Tensor, *, in_a_cell: bool = False) -> str | None:
     """The narrower type, such as tf32, in which PyTorch is set to multiply these weights, if there is one.
 
-    `set_float32_matmul_precision` does that, and in a stock recurrent cell cuDNN does it by default.
+    `set_float32_matmul_precision` can choose one for all products. PyTorch's own recurrent cells, such as
+    `nn.RNN`, have a further setting, which on cuDNN is tf32 by default. `in_a_cell` takes that into account.
     """
     backends = torch.backends
     products, cells = (backends.cuda, backends.cudnn) if weights.is_cuda else (backends.mkldnn,) * 2

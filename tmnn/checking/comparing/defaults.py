@@ -3,6 +3,13 @@
 The files often leave that open. A Turing machine that ends in an accept state may decide a language or
 compute a function, and a symbol that it writes may be part of its inputs or only a mark for its own use.
 So these functions give every plausible choice, and a result stands only if it holds for all of them.
+
+The *reference* is the machine that is taken to be right, and the *other* is compared with it. A machine is
+None where it is a net whose rules cannot be read. Tape t is stacks 2t and 2t + 1, so the input lies on stack
+1, with the head's cell on top. A machine has an `original` if its rules were translated from a finite or
+pushdown automaton, a transducer, a regular expression or a grammar. A *drawn* automaton is one of those that
+came as states and arrows, as from JFLAP. A *wildcard* is a read that matches every symbol but those that it
+lists.
 """
 
 from collections.abc import Iterable, Sequence
@@ -31,7 +38,10 @@ INCLUDED = {
 
 
 def kind_of(machine: AnyMachine | None) -> Kind:
-    """What its file says that it is, or else the weakest kind that has rules like these."""
+    """What its file says that it is, or else the weakest kind that has rules like these.
+
+    A `Kind` is the name of a class of automata, and a clause that says why the machine is in no weaker one.
+    """
     if machine is None:
         return Kind("tm", "its rules cannot be read from its weights")
     if machine.kind:
@@ -48,7 +58,11 @@ def kind_of(machine: AnyMachine | None) -> Kind:
 
 
 def own_stacks(machine: AnyMachine) -> set[int] | None:
-    """The stacks that it looks at beside its input, or None unless it reads that once, from left to right."""
+    """The numbers of the stacks that it looks at beside its input. A finite automaton has none.
+
+    The result is None unless it only reads its input, once, from left to right. A Turing machine must also
+    have a single tape.
+    """
     if isinstance(machine, Machine):
         # A last move to the left is harmless, since nothing is read after it.
         looks_back = any("L" in rule.moves and machine.rules_by_state[rule.next] for rule in machine.rules)
@@ -67,7 +81,7 @@ def is_acceptor(machine: AnyMachine) -> bool:
 
 
 def has_only_verdicts(machine: AnyMachine) -> bool:
-    """Whether it has no output at all, whereas a Turing machine's tape is one even if it never writes."""
+    """Whether it has no output at all. A Turing machine's tape is an output even if it never writes."""
     if machine.original:
         return not is_transducer(machine)
     return isinstance(machine, Pda) and is_acceptor(machine)
@@ -80,14 +94,15 @@ def reads_unnamed(machine: AnyMachine | None) -> bool:
     """
     if machine is None or not machine.has_wildcard:
         return False
+    # A regular expression has the kind "nfa", but is marked as no automaton.
     is_expression = machine.kind is not None and machine.kind.name == "nfa" and not machine.kind.is_automaton
     return is_expression or not machine.original
 
 
 def symbols_read(machine: AnyMachine) -> tuple[str, ...]:
-    """The only input symbols that it can read, or none if a wildcard lets it read any.
+    """The only input symbols that it can read, or an empty tuple if a wildcard lets it read any.
 
-    A pushdown automaton's wildcard is mostly an empty move, so it does not count.
+    A pushdown automaton's wildcard is mostly a move that reads no input, so it does not count.
     """
     is_pushdown = isinstance(machine, Pda) and is_acceptor(machine)
     return machine.input_alphabet if is_pushdown or not reads_unnamed(machine) else ()
@@ -109,6 +124,8 @@ def readings(reference: AnyMachine, other: AnyMachine | None, tests: Sequence[Ex
     """The values of `--by` that the exercise may mean. There are two if the files leave it open.
 
     "output" compares whole tapes, and "jflap-output" only what lies from the head to the next blank.
+
+    "verdict" compares only whether they accept, and "both" the verdicts and the whole tapes.
     """
     # Only a finite or pushdown automaton, a transducer, an expression or a grammar has an `original`.
     if reference.original:
@@ -150,6 +167,8 @@ def input_symbols(
     undeclared = replace(other, input_symbols=None) if other and not other.original else other
     theirs = set(undeclared.input_alphabet) - {reference.blank} if undeclared else set()
     their_marks = written(other) if other and not other.original else set()
+    # An acceptor or a translated automaton leaves no marks on its input, so all that it reads is surely
+    # input.
     is_about_words = is_acceptor(reference) or reference.original
     if is_about_words:
         sure, possible = ours | shown | theirs - their_marks, theirs
@@ -179,6 +198,7 @@ def written(machine: AnyMachine) -> set[str]:
     A Turing machine's heads each keep to one tape, whereas a PDA may copy from any stack to the input's.
     """
     stacks = slice(None) if isinstance(machine, Pda) else slice(2)
+    # A push is a symbol, as a string, or else a copy of some stack's top, which writes nothing new.
     return {
         item
         for rule in machine.rules
@@ -189,7 +209,11 @@ def written(machine: AnyMachine) -> set[str]:
 
 
 def _met_in_the_start_state(machine: AnyMachine, symbols: Sequence[str]) -> set[str]:
-    """What comes under the head in the start state, on short inputs made of these symbols."""
+    """What comes under the head in the start state, on short inputs made of these symbols.
+
+    The first cell is noted only if the machine comes back to it in that state. A nondeterministic machine is
+    not run, and may meet any symbol.
+    """
     if machine.nondeterministic:
         return set(machine.alphabet)
     met = set()

@@ -3,6 +3,12 @@
 One comparison runs the tests, tries the proofs, and then searches. Where the files leave open what must be
 the same, or which symbols are marks, there is a comparison for each choice. If their results disagree, the
 answer is `undecided`, and names the option that settles it.
+
+A *mark* is a symbol that a machine writes for its own use, and that no input holds. A *reading* is a value of
+`--by`, which says what must be the same: the "verdict", the "output" on the first tape, "both", or the
+"jflap-output" from the head to the next blank. *Ours* is the reference and *theirs* the other machine, each
+as a `Side` that can be run. A `Trial` runs both on an input (see `search`), and `Comparison` explains the
+results (see `judging`).
 """
 
 from collections.abc import Iterable, Iterator, Sequence
@@ -57,10 +63,12 @@ class Exercise:
             raise TmnnError(f"{quoted(str(self.kind))} is no kind of machine", f"use {one_of(kinds)}")
         if self.max_length is not None and self.max_length < 0:
             raise TmnnError("the longest input cannot have a negative length")
+        # A pattern with a wildcard matches symbols that it does not name, so it is not held to `read`.
         only = () if self._only.has_wildcard else self._only.input_alphabet
         for name, symbols in (("--alphabet", self.alphabet), ("--only", only)):
             if read and symbols and set(read).isdisjoint(symbols):
                 raise TmnnError(f"{name} has no symbol that the reference reads", f"it reads {listed(read)}")
+        # The reference stands on both sides of this trial, which only runs it on the tests.
         trial = self._trial(self.ours, by if by == "jflap-output" else "both", ())
         if failed := [t for t in self.tests if not trial.judge.passes(t, trial.result(0, t.input))]:
             hint = "mend the one or the other, or no machine can be right"
@@ -113,19 +121,23 @@ class Exercise:
         return replace(report, kind=kind, warnings=warnings, score=1.0 if report.passed else report.score)
 
     def _leaves_no_real_input(self, report: Comparison) -> bool:
-        """Whether the options kept this pass from resting on any word with a symbol that the reference reads.
+        """Whether `--only` or `--alphabet` ruled out every word with a symbol that the reference reads.
 
-        Nearly any two machines agree on the rest, such as the empty word, which `[^01]*` leaves over 0 and 1.
+        A pass then means little. Nearly any two machines agree on the other words, such as the empty one,
+        which is all that `[^01]*` leaves over 0 and 1.
         """
         read = defaults.symbols_read(self.reference) or report.alphabet
         real = set(report.alphabet).intersection(read) - {self.reference.blank}
         if self.only is None:
             return self.alphabet is not None and not real
-        # The pattern's other words may all be longer than a search goes.
+        # If only the empty word was compared, the pattern's other words were all too long for the search.
         return report.longest == 0 or not matches_some(self._only, report.alphabet, real)
 
     def _may_answer_on_another_tape(self, theirs: Side) -> bool:
-        """Whether nothing says what the exercise is, and the reference writes only on further tapes."""
+        """Whether nothing says what the exercise is, and the reference writes only on further tapes.
+
+        Outputs are taken from the first tape, so a pass would then not cover what the reference computes.
+        """
         reference = self.reference
         tests_expect_answers = any(test.verdict or test.output is not None for test in self._all_tests)
         if self.by or tests_expect_answers or isinstance(reference, Pda) or defaults.written(reference):
@@ -140,6 +152,7 @@ class Exercise:
         A difference that shows only on an input with a possible mark in it leaves the result undecided.
         """
         narrow = self._compare_once(theirs, by, sure)
+        # With no sure symbols, the search had only the empty word, so an undecided result is not final.
         if not marks or narrow.counterexample or (sure and not narrow.passed):
             return narrow
         wide = self._compare_once(theirs, by, sure | marks)
@@ -149,7 +162,11 @@ class Exercise:
         return wide
 
     def _compare_once(self, theirs: Side, by: By, alphabet: set[str]) -> Comparison:
-        """One comparison with nothing left open. A search that a limit cut short is no pass."""
+        """One comparison, with the reading and the alphabet fixed.
+
+        A search that a limit cut short is `undecided`. One in which the reference gave no verdict at all has
+        compared nothing, and is an error.
+        """
         trial, report = self._trial(theirs, by, alphabet), Comparison("agreed", by, tuple(sorted(alphabet)))
         try:
             report = self._prove_or_search(trial, report)
@@ -171,6 +188,7 @@ class Exercise:
             ours = ours._replace(machine=replace(reference, accept=None))
         inputs = set(alphabet).union(*(test.input for test in self.tests))
         symbols = frozenset([*inputs, *reference.alphabet])
+        # A Mealy or Moore machine gets stuck where it has no transition, and then has no output.
         can_get_stuck = defaults.is_transducer(theirs.machine)
         stuck_together = can_get_stuck and defaults.is_transducer(reference)
         judge = Judge(by, reference.blank, theirs.blank, symbols, can_get_stuck, stuck_together)
@@ -189,6 +207,7 @@ class Exercise:
                 return replace(report, result="differs", counterexample=found)
         examples = [self.reference.default_input, *(test.input for test in self.reference.tests)]
         suspects = self._allowed(examples, alphabet)
+        # `trial.rules` has each side as a PDA, or None. The proofs need both.
         if len(pdas := list(filter(None, trial.rules))) == 2:
             # `endings` has the verdicts that runs may come to if a proof succeeds, and is otherwise None.
             endings, reason = match_step_for_step(pdas, alphabet, trial.judge), "they match step for step"
@@ -219,14 +238,17 @@ class Exercise:
         return [word for word in words if 0 < len(word) <= longest and symbols.issuperset(word)]
 
     def _unless_trivial(self, report: Comparison, verdicts: set[str]) -> Comparison:
-        """If the reference always gave one verdict, any machine that always gives that would pass.
+        """Turn a pass into `undecided` if the reference gave the same verdict on every input.
 
-        That is only a warning where the user chose the inputs, or chose to compare verdicts. A proof may well
-        be about such a reference, unless the options rule out words that it can read.
+        Any machine that always gives that verdict would have passed. `verdicts` are those that the reference
+        gave. The pass stands, with a warning, where the user bounded the inputs with `--max-length`, or where
+        all were accepted and the user gave `--by`. A proof stands as it is, unless the options rule out words
+        that the reference can read.
         """
         lacks_symbols = self.alphabet is not None and set(self.reference.input_alphabet) - set(self.alphabet)
         if not (excludes := self.only is not None or lacks_symbols) and report.result == "equivalent":
             return report
+        # If there are two readings, outputs are compared too, and accepting everything does no harm.
         readings = defaults.readings(self.reference, self.reference, self._all_tests)
         if verdicts == {"reject"}:
             is_chosen = self.max_length is not None
@@ -240,7 +262,11 @@ class Exercise:
         return replace(report, warnings=(reason,)) if is_chosen else report.undecided(reason)
 
     def _misread_tests(self) -> Iterator[str]:
-        """A warning for the first bare input that is more likely a comment or a misspelled verdict."""
+        """A warning for the first test that is more likely a comment or a misspelled verdict.
+
+        That is a bare input, which expects neither verdict nor output, with a symbol that the reference
+        lacks.
+        """
         for test in self.tests:
             unknown = sorted(set(test.input).difference(self.reference.alphabet, self.alphabet or ""))
             if unknown and not test.verdict and test.output is None:
@@ -250,7 +276,11 @@ class Exercise:
 
 
 def _common_result(first: Comparison, second: Comparison) -> Comparison:
-    """The result that holds under both readings, such as to decide a language and to compute a function."""
+    """The result that holds under both readings, such as to decide a language and to compute a function.
+
+    If both pass, the weaker pass is given. If only one finds a difference, the result is `undecided`.
+    Otherwise it is the first that did not pass.
+    """
     if first.counterexample and second.counterexample:
         return first
     if first.passed and second.passed:

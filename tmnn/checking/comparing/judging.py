@@ -1,4 +1,9 @@
-"""What counts as a difference between two runs, and the report that a comparison gives."""
+"""What counts as a difference between two runs, and the report that a comparison gives.
+
+One machine is the *reference*, and its result is called `expected`. The other's is `found`. `By` says what
+must be the same: the verdict, the output on the first tape, both, or JFLAP's output, which runs from the head
+to the next blank. A *transducer* is a Mealy or Moore machine. It rejects by getting stuck.
+"""
 
 from dataclasses import dataclass, replace
 from typing import Literal, NamedTuple
@@ -85,7 +90,10 @@ class Judge:
     stuck_together: bool = False
 
     def as_ours(self, symbol: str) -> str:
-        """A symbol of the other's. Its blank is ours, unless that is a symbol to us, as 0 may be."""
+        """A symbol of the other's, as the reference spells it.
+
+        The other's blank becomes our blank, unless it is one of our `symbols`, as a blank of 0 may be.
+        """
         return self.blank if symbol == self.other_blank and symbol not in self.symbols else symbol
 
     def as_theirs(self, word: str) -> str:
@@ -109,7 +117,7 @@ class Judge:
         return expected != found
 
     def wants_output(self, verdict: str) -> bool:
-        """What lies on the tape of a reference that rejects is no answer."""
+        """Whether outputs count after this verdict of the reference's. A rejection's tape is no answer."""
         return self.by != "verdict" and verdict != "reject"
 
     def are_same_output(self, expected: str | None, found: str | None) -> bool:

@@ -9,6 +9,11 @@ machine stop without the other, or move in another way, then by induction the tw
 All that such a machine carries from one cell to the next is its state, or if it is nondeterministic a set of
 states. Each pair of those that an input leads to is visited, breadth first. If the machines end alike from
 each pair, they always do.
+
+Both work on the machines as PDAs, the reference first. Tape t is stacks 2t and 2t + 1, with the head's cell
+on top of the second. A rule has a read for each stack, which is ANY if it does not look there, and an effect:
+whether it pops, and what it pushes. It pushes symbols, or a `Top`, which copies the top of some stack. The
+`Judge` says what must be the same, and translates the blank between the two machines (see `judging`).
 """
 
 from collections.abc import Hashable, Iterable, Sequence
@@ -90,7 +95,11 @@ def _watched(pda: Pda, state: str) -> set[int]:
 
 
 def _step(pda: Pda, state: str, tops: tuple[str, ...]) -> tuple[str, list[list[str]]] | None:
-    """The next state, and for each stack what then lies in place of its top. None if the machine stops."""
+    """Apply the rule for these tops, or give None if the machine stops.
+
+    The result is the next state, and each stack afterwards, top last. The name "the rest" stands for all that
+    lay below the top, so a stack that is only popped becomes `["the rest"]`.
+    """
     if rule := pda.rule_for(state, tops):
         pda.apply(rule, stacks := [["the rest", top] for top in tops])
         return rule.next, stacks
@@ -98,7 +107,11 @@ def _step(pda: Pda, state: str, tops: tuple[str, ...]) -> tuple[str, list[list[s
 
 
 def _line_up(ours: list[list[str]], theirs: list[list[str]], cells: list[set[Pair]]) -> bool:
-    """Whether the stacks have each named part in the same place. Other symbols are paired in `cells`."""
+    """Whether two machines' stacks, as `_step` gives them, have the same shape.
+
+    An item of one character is a symbol, and two symbols in the same place are added to their tape's pairs in
+    `cells`. A longer item names an unknown part of the stack, and must be the same on both sides.
+    """
     for stack, (our_items, their_items) in enumerate(zip(ours, theirs, strict=True)):
         for our, their in zip_longest(our_items, their_items, fillvalue="nothing"):
             if len(our) == len(their) == 1:
@@ -116,13 +129,15 @@ class FiniteLanguage:
     """The words of a machine that never looks back, followed one cell of the input at a time."""
 
     def __init__(self, machine: AnyMachine) -> None:
+        """`cross` and `_steps` are `_cross` and `_steps_from` with caches."""
         self.pda, self.cross, self._steps = to_pda(machine), cache(self._cross), cache(self._steps_from)
         self.start: Position = frozenset([machine.start])
 
     def position(self, word: Iterable[str | None]) -> Hashable:
-        """What decides how it goes on after this word. A None in the word stands for the input's end.
+        """Where the machine stands after this word, so that words with equal results go on alike.
 
-        That is its `Position`, or the word itself, as a tuple, if the machine cannot be followed.
+        That is its `Position`, or the word itself, as a tuple, if the machine turns out to be no finite
+        automaton. A None in the word stands for the input's end.
         """
         position = self.start
         with suppress(NotFiniteError):
@@ -151,6 +166,7 @@ class FiniteLanguage:
         # This is how it ends if no path arrives at the next cell, or stops.
         ending, tape = "reject" if pda.nondeterministic else FOR_EVER, ""
         paths = [(state, BEHIND, AHEAD + symbol if symbol else pda.blank) for state in sorted(position)]
+        # The list grows as it is gone through, and serves as the queue.
         for state, left, right in paths:
             if right[-1] == AHEAD:
                 arrived.add(state)
@@ -169,7 +185,10 @@ class FiniteLanguage:
         return frozenset(arrived) or ending, tape.strip(pda.blank)
 
     def _steps_from(self, state: str, left: str, right: str) -> list[tuple[str, str, str]]:
-        """The state and the two stacks after each rule that applies. None may look at the left stack."""
+        """The state and the left and right stacks, tops last, after each rule that applies.
+
+        `NotFiniteError` is raised if a rule looks back: if it reads, pops or copies the left stack, stack 0.
+        """
         pda, following = self.pda, []
         if any(rule.reads[0] != ANY for rule in pda.rules_by_state[state]):
             raise NotFiniteError
@@ -187,10 +206,12 @@ class FiniteLanguage:
 def compare_finite(
     pdas: Sequence[Pda], symbols: Sequence[str], judge: Judge, only: FiniteLanguage
 ) -> tuple[set[str] | None, list[str]]:
-    """How runs end if the machines are proved equivalent, or else None, and inputs on which they may differ.
+    """Try to prove two finite automata equivalent, by going through their product.
 
-    Where they are finite automata with different verdicts, the last of those is a shortest input to show it.
-    The automaton for `only`, the inputs that count, is a third factor of the product.
+    The result is a pair. The first part has the ways in which runs end if the proof succeeds, and is
+    otherwise None. The second has inputs on which the machines may differ. If their verdicts do differ, the
+    last of those is a shortest input to show it. The automaton for `only`, the inputs that count, is a third
+    factor of the product.
     """
     # What is written depends on the path, and nothing here keeps track of where the heads stop.
     needs_verdicts = any(pda.nondeterministic for pda in pdas) or judge.by == "jflap-output"
@@ -220,6 +241,8 @@ def compare_finite(
                 elif (our, their, after) not in parents:
                     parents[our, their, after] = triple, symbol
                     triples.append((our, their, after))
+                # If outputs count, both must leave the same on the cell, and end there together or not at
+                # all.
                 writes_alike = written == "".join(map(judge.as_ours, their_written))
                 writes_alike &= isinstance(our, str) == isinstance(their, str)
                 if not writes_alike and judge.by != "verdict" and len(suspects) < _MOST_SUSPECTS:

@@ -1,10 +1,16 @@
-"""Deciding many words of one pushdown automaton.
+"""Deciding many words of one pushdown automaton, by Earley's method.
 
-This is the table of `kernel/pushdown.py`, which explains heads, frames and columns, without the paths.
-Keeping the cheapest path to each entry would make grading much slower.
+A *head* is a state, the next symbol of the input, and the top of the stack. The symbol is "" once it has been
+read, the top is "" once it has been popped, and the state is None once the automaton has accepted. What a
+step pushes under the new top is *buried*, and does not matter until that top is popped. So all the paths that
+go on with the same head at the same place in the input share one *frame*, which lists what each buried. An
+*entry* is a head in a frame, and a *column* has the entries for one prefix of the word.
+
+This is the table of `kernel/pushdown.py` without the paths. Keeping the cheapest path to each entry would
+make grading much slower.
 
 A column depends only on a prefix of the word, so the thousands of words of a comparison share most of theirs.
-Only verdicts are wanted, so the steps come straight from the rules, with no guesses.
+Only verdicts are wanted, so the steps come straight from the rules.
 """
 
 import gc
@@ -46,7 +52,10 @@ class PushdownLanguage:
     """The words of an automaton that only pops its input. Those with a common prefix share the work on it."""
 
     def __init__(self, machine: AnyMachine) -> None:
-        """A finite automaton has no stack of its own, so it is given stack 0, which it never reads."""
+        """Set up the caches. `_own` is the number of the automaton's one stack beside its input.
+
+        A finite automaton has no such stack, so it is given stack 0, which it never reads.
+        """
         self.pda, self._own = to_pda(machine), min(own_stacks(machine) or [0])
         self.steps = cache(lambda *head: list(self._steps(*head)))
         self._moves = cache(self._moves_of)
@@ -63,7 +72,8 @@ class PushdownLanguage:
 
     def _prefix(self, word: str) -> Prefix:
         """The table after this word, made from that of the word without its last symbol, which is cached."""
-        # Tables have cycles, which the command line seldom collects. So a large one first frees earlier ones.
+        # Frames refer to each other in cycles, and the command line seldom runs the garbage collector. So
+        # once this table has grown large, those of earlier automata are freed.
         if self.prefix.cache_info().misses == _PREFIXES_KEPT // 16:
             gc.collect()
         if word:
@@ -83,15 +93,19 @@ class PushdownLanguage:
         if not rules and pda.verdict(state) == "accept":
             yield None, ahead, top
         for rule in rules if pda.nondeterministic else rules[:1]:
+            # A rule pushes from the bottom up, and a `Top` there is a copy of that stack's top. Neither
+            # BOTTOM nor the blank at the input's end is ever used up.
             pop, push = rule.effects[self._own]
             pushed = "".join(tops[each.stack] if isinstance(each, Top) else each for each in push[::-1])
             is_read = rule.effects[1] == POP and ahead != pda.blank
             yield rule.next, "" if is_read else ahead, pushed + ("" if pop and top != BOTTOM else top)
 
     def _joined_steps(self, head: Head, most: int) -> Iterator[Head]:
-        """Where each step leads, with up to so many after it that leave no choice, unless those reject.
+        """The heads that each step leads to, after up to `most` further steps that leave no choice.
 
-        A production is pushed a symbol at a time, and most fail at once, so this spares most entries.
+        A path that rejects during those gives no head. A grammar's production is pushed a symbol at a time,
+        and most fail at once, so this spares most entries. The top of a head here may be several symbols, top
+        first.
         """
         for state, ahead, pushed in self.steps(*head[:2], head[2][0]):
             following = state, ahead, (top := pushed + head[2][1:])
@@ -105,7 +119,10 @@ class PushdownLanguage:
         return [((state, ahead, top[:1]), top[1:]) for state, ahead, top in heads]
 
     def _after(self, before: Prefix, symbol: str) -> Prefix:
-        """Give the waiting entries a symbol, and follow them until they need another."""
+        """The next column: give the waiting entries a symbol, and follow them until they need another.
+
+        `pending` grows as it is gone through. The blank as `symbol` stands for the input's end.
+        """
         if not before.waiting:
             return before
         pending = [((state, symbol, top), frame) for (state, _, top), frame in before.waiting]

@@ -9,6 +9,11 @@ which a walk that tossed a fair coin would never do.
 
 A walk also shows where its word can be *pumped*, as in the pumping lemma. If popping a top reads vwx, and
 within that, popping the same top between the same states reads w, then v and x can be repeated together.
+
+The automaton comes as a `PushdownLanguage` (see `pushdown`). Its `steps(state, ahead, top)` gives, for each
+rule that applies, the next state or None on accepting, the input symbol if that is still unread, and the
+*pile*: the symbols that take the place of the top, top first. BOTTOM lies under the stack, and a walk is done
+once it has accepted and popped that too.
 """
 
 from collections import defaultdict
@@ -44,7 +49,8 @@ class Sampler:
         self._pops = self._shortest_pops()
         # A walk depends on its seed alone, so the reference's words serve every submission.
         self.word, self.pumps = cache(self._word), cache(lambda *request: list(self._pumps(*request)))
-        # For a state, a top and the state once that is popped, where such pops lie in the last word.
+        # For a state, a top, and the state once that top is popped: the start and end of each part of the
+        # last word that was read during such a pop.
         self._spans: dict[tuple[str | None, ...], list[tuple[int, int]]] = defaultdict(list)
 
     def _word(self, seed: int, least: int, most: int) -> str | None:
@@ -75,6 +81,7 @@ class Sampler:
             ]
             ((read, control, pile),) = random.choices(moves, weights) if len(moves) > 1 else moves
             word, stack = word + read, pile + below
+            # A top is gone once the stack is back at the height that lay below it.
             while unpopped and unpopped[-1][0] == len(stack):
                 _, state, top, start = unpopped.pop()
                 self._spans[state, top, control[0]].append((start, len(word)))
@@ -85,7 +92,11 @@ class Sampler:
         return None
 
     def _pumps(self, seed: int, longest: int) -> Iterator[Pump]:
-        """The ways to pump a random word of up to so many symbols."""
+        """The ways to pump a random word of up to so many symbols.
+
+        Two pops of the same kind, one inside the other, give a pump. The inner one reads w, from `start` to
+        `end`, and the outer one vwx, from `before` to `after`.
+        """
         word = self._word(seed, 1, longest) or ""
         for spans in self._spans.values() if word else ():
             # An inner pop ends first, so it comes first in the list.
@@ -99,6 +110,7 @@ class Sampler:
         Once it has accepted, the moves only use up the input, and then the stack.
         """
         (state, ahead), language = control, self._language
+        # After accepting, a move reads a symbol and keeps the top, or at the input's end pops the top.
         using_up = (None, ahead, "") if ahead == language.pda.blank else (None, "", top)
         for following, unread, pile in [using_up] if state is None else language.steps(state, ahead, top):
             yield from (("" if unread else ahead, (following, each), pile) for each in unread or self._ahead)
@@ -116,6 +128,7 @@ class Sampler:
         while pending and work < _MOST_TABLE_WORK:
             head, _ = pending.popitem()
             for read, control, pile in self._moves(*head):
+                # `ends` has the controls that popping the pile so far can lead to, with the symbols read.
                 ends: list[tuple[Control, float]] = [(control, len(read))]
                 for top in pile:
                     for each, _length in ends:

@@ -7,6 +7,12 @@ which a path is too long to follow in Python, or a side has no single path.
 
 The patterns are all short inputs, then stretched ones, then random long ones that keep the machines going,
 and last the neighbours of each input that fired a new rule.
+
+The two *sides* are the reference, side 0, and the other machine, side 1. In a pair of results, `expected` is
+the reference's and `found` the other's. A `Judge` says what counts as a difference (see `judging`). `only` is
+the automaton of `--only`, which accepts the inputs that count. A *path* is the part of a pattern that a
+machine treats alike (see `explorer`). *Work* is counted in steps, where a clock would give another report
+each time.
 """
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -74,17 +80,20 @@ class Trial:
     def __init__(
         self, sides: Sequence[Side], judge: Judge, symbols: set[str], max_steps: int | None, only: Machine
     ) -> None:
+        """Prepare a way to run each side, with `max_steps` as the user's limit, or None for the default."""
         self.judge, self._has_own_limit = judge, max_steps is not None
         self.max_steps = DEFAULT_STEPS if max_steps is None else max_steps
         self.only = FiniteLanguage(only.with_symbols(symbols))
         self.machines = [side.machine and side.machine.with_symbols(symbols) for side in sides]
         from_head = judge.by == "jflap-output"
         self._runs = [side.runner(each, from_head) for side, each in zip(sides, self.machines, strict=True)]
+        # Each side as a PDA, for the proofs and the explorers. It is None if it has advice or no machine.
         self.rules = [to_pda(each) if each and not each.advice else None for each in self.machines]
         self.cut_off: Disagreement | None = None
         self.work = self._cut_offs = 0
         # These are how many inputs the reference did not stop on, and the length of the longest that it did.
         self.uncompared = self.longest = 0
+        # The verdicts that the reference has given so far.
         self.verdicts: set[str] = set()
 
     def allowance(self, work: float) -> Callable[..., bool]:
@@ -106,10 +115,11 @@ class Trial:
         return bool(self.only.accepts(word))
 
     def difference_on(self, word: str, test: Example | None = None) -> Disagreement | None:
-        """Run both sides on one input, if it counts. The other must also pass any `test` on that input.
+        """Run both sides on one input, if it counts, and give their results if they differ.
 
-        None means that no difference is known. A run that reaches one of tmnn's own limits is noted in
-        `cut_off`. If it lacked room, that ends the search at once.
+        With a `test` for that input, it is also a difference if the other machine fails it. None means that
+        no difference is known. A run that reaches one of tmnn's own limits is noted in `cut_off`. If it
+        lacked room, such as memory, that ends the search at once.
         """
         if not self.allows(word):
             return None
@@ -130,11 +140,16 @@ class Trial:
         return runs if self.judge.differ(expected, found) else None
 
     def result(self, side: int, word: str) -> Result:
-        """A side's run on an input. A short run comes first, since that mostly shows a cycle already."""
+        """Run one side on an input, and add the cost to `work`.
+
+        A short run comes first. Most runs that never stop show their cycle there, which spares running them
+        to the full limit.
+        """
         word = self.judge.as_theirs(word) if side else word
         for limit in sorted({min(_FIRST_STEPS, self.max_steps), self.max_steps}):
             result = self._runs[side](word, limit)
-            # The first steps are taken in Python. A net's ticks and a search's configurations cost more.
+            # The first steps are taken in Python, and the rest far faster, by the native kernel. A net's
+            # ticks and a search's configurations cost more.
             steps, slow_steps = result.steps or 0, (result.ticks or 0) + (result.configurations or 0)
             work_on_steps = min(steps, _STEPS_BEFORE_THE_KERNEL) + steps // _KERNEL_STEPS_FOR_ONE
             self.work += _WORK_FOR_A_RUN + work_on_steps + _WORK_FOR_A_TICK * slow_steps
@@ -186,13 +201,16 @@ class InputSearch:
         return self._trial.first_within(_WORK_ON_SHRINKING, shorter) or found
 
     def _all(self, longest: int) -> Words:
-        """The suspects among all inputs of each further length. `covered` grows as each is finished."""
+        """The inputs to run, of each length after `covered`. That grows as each length is finished."""
         for length in range(self.covered + 1, longest + 1):
             yield from self._suspects([self._any] * length)
             self.covered = length
 
     def _stretched(self) -> Words:
-        """The promising inputs so far, with their runs of equal symbols grown by each amount that fits."""
+        """Inputs to run, made from the promising ones by growing their runs of equal symbols.
+
+        So `abc` gives `aabbcc`, `aaabbbccc` and so on, for the lengths that are still to be tried.
+        """
         seeds = list(dict.fromkeys(filter(None, self._promising)))[:_MOST_STRETCHED]
         words = (stretched(seed, more) for seed in seeds for more in range(1, min(self._longest, _LONGEST)))
         fitting = {word: None for word in words if self.covered < len(word) <= self._longest}
@@ -201,7 +219,10 @@ class InputSearch:
             yield from self._suspects(pattern_of(word))
 
     def _long_paths(self) -> Words:
-        """Endless random paths: of every third length, so that long ones come early, and then the rest."""
+        """Inputs to run from endless random paths, of the lengths that are not covered yet.
+
+        The lengths are taken in strides of three, so that long ones come early.
+        """
         lengths, random = range(self.covered + 1, self._longest + 1), Random(0)
         for length in cycle([*lengths[::3], *lengths[1::3], *lengths[2::3]]):
             yield from self._suspects([self._any] * length, random)
@@ -220,6 +241,7 @@ class InputSearch:
         """
         for allowed, end in self._paths(_ONLY, pattern, random):
             yield None
+            # An end is None where it is not known. Inputs that `only` is known to refuse are dropped.
             is_excluded = end and end.verdict != "accept"
             for narrowed, expected in [] if is_excluded else self._paths(0, allowed, random):
                 # Where the reference has no rules to follow, the other's still lead to telling inputs.
@@ -236,7 +258,10 @@ class InputSearch:
                         yield from _all_words(cells)
 
     def _paths(self, side: int, pattern: Pattern, random: Random | None) -> Iterator[Path]:
-        """A side's paths through a pattern. Their inputs are always spelled with the reference's blank."""
+        """A side's paths through a pattern. Their inputs are always spelled with the reference's blank.
+
+        A side with no explorer has a single path: the whole pattern, with an unknown end.
+        """
         if not (explorer := self._explorers[side]):
             yield pattern, None
             return
@@ -260,7 +285,10 @@ class InputSearch:
             self._promising.append("".join(map(min, cells)))
 
     def _may_differ(self, cells: Pattern, expected: SymbolicEnd, found: SymbolicEnd) -> bool:
-        """False if the sides end alike on all the inputs of a path. If True, they mostly differ on some."""
+        """Whether the sides may end differently on some input of a path. False is sure, and True is likely.
+
+        The reference's symbols need no translation, so `str` stands in for `as_ours` on its side.
+        """
         judge = self._trial.judge
         return judge.verdicts_differ(expected.verdict, found.verdict) or (
             judge.wants_output(expected.verdict)
@@ -271,6 +299,9 @@ class InputSearch:
         """The part of a final tape that is the output, with the reference's blank.
 
         An integer is the index of an input's cell in `cells`, which may still hold any of several symbols.
+
+        "jflap-output" takes what lies from the head to the next blank. Otherwise the output is the whole
+        tape, without the blanks at its ends.
         """
         known = {at: min(cell) for at, cell in enumerate(cells) if len(cell) == 1}
         items = [known.get(item, item) if isinstance(item, int) else as_ours(item) for item in end.tape]

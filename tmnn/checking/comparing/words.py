@@ -3,6 +3,12 @@
 A finite or pushdown automaton reads a word from left to right, and comes to some *position*. Words that bring
 both sides to the same positions end alike whatever follows, so one of them stands for all. That makes the
 counts for finite automata exact at little cost, and prunes the prefixes that neither side can go on with.
+
+The two *sides* are the reference, side 0, and the other machine, side 1. A `Trial` (see `search`) runs them,
+and counts *work*, in steps, where a clock would give another report each time. Its `judge` says what counts
+as a difference, and its `only` is the automaton of `--only`, which accepts the words that are *allowed*. In a
+pair of results, `expected` is the reference's and `found` the other's. A side's *language* is an object that
+decides its words without runs: for a pushdown automaton, by a table as in Earley's method.
 """
 
 from collections import Counter
@@ -42,7 +48,12 @@ _pushdown_language, _sampler = lru_cache(3)(PushdownLanguage), lru_cache(3)(Samp
 
 
 def _language(machine: AnyMachine | None, symbols: Sequence[str]) -> FiniteLanguage | PushdownLanguage | None:
-    """What decides the machine's words without a run of each, if it is a finite or pushdown automaton."""
+    """What decides the machine's words without a run of each, if it is a finite or pushdown automaton.
+
+    Such a machine reads its input once, from left to right, and has at most one stack beside it. Stacks of
+    `bits` are left to plain runs. So are inputs that may hold the blank, which a language takes for their
+    end.
+    """
     if machine is None or machine.accept is None or machine.advice or machine.blank in symbols:
         return None
     if (stacks := own_stacks(machine)) is None or len(stacks) > 1:
@@ -72,7 +83,11 @@ class WordSearch:
         self.needs_runs, self.accepted = not all(self._languages), list[str]()
 
     def run(self) -> Disagreement | None:
-        """Try all short words, then pumped and random long ones that a side accepts, and their neighbours."""
+        """The first difference that is found, or None.
+
+        All short words come first. Unless `max_length` bounds the search, there follow pumped words, and
+        random long ones that a side accepts, with their neighbours. A difference on one of those is shrunk.
+        """
         trial, is_bounded = self._trial, self._max_length is not None
         work = _WORK_ON_ALL if self.needs_runs and not is_bounded else inf
         found = trial.first_within(work, self._short_words(), self._difference_on)
@@ -96,6 +111,8 @@ class WordSearch:
         for word, count in self._scored_words([test.input for test in tests], first.input):
             expected, found = self._results(word)
             is_wrong = word == first.input or judge.differ(expected, found)
+            # A word says nothing if the other ran out of room, or the reference did not stop and no fault
+            # shows.
             if is_out_of_room(found) or not (is_wrong or has_stopped(expected)):
                 continue
             self._trial.count(expected, len(word))
@@ -114,10 +131,12 @@ class WordSearch:
         return replace(report, score=min(floor(1000 * score), 999) / 1000, mistakes=tuple(mistakes.values()))
 
     def _scored_words(self, tests: Sequence[str], counterexample: str) -> Iterator[tuple[str, int]]:
-        """The short words, and the tests that are longer, each with how many it stands for.
+        """The words that a score rests on, each with the number of words that it stands for.
 
-        The short ones go on until the reference has accepted one. A longer counterexample counts only if it
-        accepts none. That word stands for its whole length, so a late fault would cost more than an early.
+        The short words go up to `_LONGEST_SCORED`, and further until the reference has a verdict other than
+        `reject`, as far as the work allows. Then come the tests that are longer. A longer counterexample is
+        added only if the reference has rejected everything. It would be the only word of its length, and so
+        weigh as much as all of a shorter length: a late fault would cost more than an early one.
         """
         is_finite = all(isinstance(each, FiniteLanguage) for each in self._languages)
         trial = self._trial
@@ -150,13 +169,21 @@ class WordSearch:
                     layer[representatives.setdefault(self._position(word + symbol), word + symbol)] += count
 
     def _position(self, word: str) -> Hashable:
-        """What decides how both sides go on after this word. None if `only` rules out all that may follow."""
+        """A key that is equal for words after which both sides, and `only`, go on alike.
+
+        A side with no language gives the word itself, so that no words are merged. The key is None for all
+        the words of which `only` allows no continuation.
+        """
         if (in_only := self._trial.only.position(word)) == "reject":
             return None
         return in_only, *(each.position(word) if each else word for each in self._languages)
 
     def _results(self, word: str) -> Iterator[Result]:
-        """Each side's result. One that comes from a language has only a verdict."""
+        """The reference's result on a word, and then the other's.
+
+        A side's language is asked first, and gives only a verdict. The side is run if it has no language, or
+        the word is too long, or the language cannot tell.
+        """
         for side, language in enumerate(self._languages):
             accepts = language.accepts(word) if language and len(word) <= _LONGEST else None
             if accepts is None:
@@ -169,7 +196,8 @@ class WordSearch:
         if not (trial := self._trial).allows(word):
             return None
         expected, found = self._results(word)
-        # There are only so many short words, and they share most of their tables.
+        # Only long words are charged for their tables. The short ones are bounded in number, and share most
+        # of theirs.
         if len(word) > self.covered + 1:
             trial.work += sum(each.prefix(word).work for each in self._pushdowns)
         if not has_stopped(expected) or trial.judge.differ(expected, found):
@@ -194,8 +222,10 @@ class WordSearch:
     def _pumped(self) -> Disagreement | None:
         """Try accepted words of either side, with two parts repeated together, as in the pumping lemma.
 
-        The parts are repeated as often as fits. Short ones nest deepest, so they come first.
+        A word uvwxy gives uvⁿwxⁿy, with n as large as fits in `_LONGEST`. Short parts v and x nest deepest,
+        so they come first.
         """
+        # Each sampler is asked `_WORDS_PUMPED` times, each time with another seed.
         walks = enumerate(self._samplers * _WORDS_PUMPED)
         pumps = (pump for seed, sampler in walks for pump in sampler.pumps(seed, _LONGEST_PUMPED))
         # A pump is the parts u, v, w, x and y. The shortest is kept for each pair of repeated parts, v and x.
@@ -210,9 +240,10 @@ class WordSearch:
         return None
 
     def _long_words(self) -> Words:
-        """Random words that either side accepts, or that `--only` allows, each followed by a neighbour.
+        """Endless random words that either side accepts, or that `--only` allows, each with a neighbour.
 
-        That has a symbol more or less, or another in some place.
+        The neighbour has one symbol inserted, removed or replaced. None stands for a word that is too short,
+        too long or not new, so that the caller can still stop once its work is spent.
         """
         random, seen = Random(0), set[str]()
         for seed, sampler in enumerate(cycle(self._samplers)):
