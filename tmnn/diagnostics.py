@@ -12,7 +12,8 @@ _CONTEXT = 60
 class Span(NamedTuple):
     """A stretch of one line. Lines and columns count from 1; `text` is the whole line.
 
-    In a loop or a routine, `context` gives the variables' values and the calls that led there.
+    A machine's file may have loops and routines, which expand one line many times. For such a line, `context`
+    gives the variables' values and the calls that led there.
     """
 
     path: str
@@ -81,7 +82,8 @@ def needs_extra(extra: str) -> Iterator[None]:
     except ModuleNotFoundError as error:
         from importlib.metadata import requires
 
-        # The packages themselves are named, since that works wherever tmnn came from.
+        # The packages themselves are named, since that works wherever tmnn came from. A requirement of an
+        # extra looks like `torch>=2; extra == "torch"`.
         lines = (line.partition(";") for line in requires("tmnn") or ())
         packages = " ".join(f'"{package.strip()}"' for package, _, marker in lines if f'"{extra}"' in marker)
         hint = f"it belongs to the extra `{extra}`; run: pip install {packages}"
@@ -89,16 +91,17 @@ def needs_extra(extra: str) -> Iterator[None]:
 
 
 def once_each(diagnostics: Iterable[Diagnostic]) -> tuple[Diagnostic, ...]:
-    """A fault in a loop or a routine comes up at every turn. Only the first is kept."""
+    """Drop repeats. A fault in a loop or a routine comes up at every turn, and only the first is kept."""
     firsts: dict[object, Diagnostic] = {}
     for number, fault in enumerate(diagnostics):
+        # Any other fault is keyed by its own number, and so is always kept.
         place = (str(fault.span), fault.severity) if fault.span and fault.span.context else number
         firsts.setdefault(place, fault)
     return tuple(firsts.values())
 
 
 def report(diagnostics: Sequence[Diagnostic]) -> str:
-    """The first diagnostics as text. Where some must be left out, warnings go before errors do."""
+    """Up to MOST_SHOWN diagnostics as text, in their order. Warnings are left out before any error is."""
     by_urgency = sorted(range(len(diagnostics)), key=lambda i: diagnostics[i].severity != "error")
     lines = [str(diagnostics[i]) for i in sorted(by_urgency[:MOST_SHOWN])]
     if len(diagnostics) > MOST_SHOWN:
@@ -148,7 +151,7 @@ def did_you_mean(word: str, choices: Iterable[str]) -> str:
 
 
 def _excerpt(span: Span) -> list[str]:
-    """The span's line, cut to what is near it, with carets below. A wide character takes two."""
+    """The span's line, cut to what is near it, with carets below. A wide character gets two carets."""
     from rich.cells import cell_len
 
     start = span.column - 1

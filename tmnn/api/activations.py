@@ -1,8 +1,18 @@
 """A recording is a data set for probing: every tick's activations, beside what the machine was doing.
 
-A step's label is its state, where the heads are, and the symbols around them. It comes from the machine if
+A *tick* is one update of all neurons, and is one row of the recording. A *step* is one transition as the
+machine's author wrote it. It may take several plain rules, through *inner* states (see `model/lowering.py`).
+A tick *shows a state* if a configuration can be read from it. Those before the first such tick are *loading*
+the input.
+
+A row's *label* is the state, where the heads are, and the symbols around them. It comes from the machine if
 there is one, and is otherwise decoded from the net. Rules are numbered from 0, in the machine's order; a
-weight file holds none. A PDA's head counts as moving away from a stack that grows.
+weight file holds none. Tape t is held as two stacks, each a string with its top first: stack 2t is what lies
+left of the head, and stack 2t + 1 begins with the head's cell. A PDA's head counts as moving away from a
+stack that grows.
+
+A net is either a *clip net* (`Network`), which updates by x ← clip(W·x + b, 0, 1) in exact fractions, or a
+`Dissectable`, which computes in floats. A `Job` is one input, loaded into stacks (see `runner.py`).
 """
 
 import io
@@ -70,7 +80,10 @@ def record(
     max_steps: int = MOST_STEPS_RECORDED,
     **options: int,
 ) -> Arrays:
-    """The arrays that `tmnn trace -o` writes, by name. A machine is compiled for `target`."""
+    """The arrays that `tmnn trace -o` writes, by name. A machine is compiled for `target`.
+
+    `head` is the cell that the head starts on, and `tapes` fills further tapes by number, for every input.
+    """
     if isinstance(inputs, str):
         raise TypeError("expected several inputs, such as a list, not a single string")
     runner, given = Runner(subject, Build(target, options)), Input.of("", head, tapes)
@@ -81,6 +94,8 @@ def record(
 
 
 class Recording:
+    """Call `add` for each input, and then `arrays` or `save`. So each input is run twice."""
+
     def __init__(self, job: Job, max_steps: int) -> None:
         """Start an empty recording. The job says which net is recorded. Its input is not recorded.
 
@@ -101,7 +116,11 @@ class Recording:
         self.ticks = 0
 
     def add(self, job: Job) -> Result:
-        """Run an input, only to count its ticks. That is quick, so too large a file is refused early."""
+        """Run an input only to count its ticks, which is quick, so that too large a file is refused early.
+
+        It gives the run's result. The activations are not kept until `arrays` runs the input again.
+        """
+        # An input with a new symbol gets a machine of its own, over a larger alphabet, and so another net.
         if job.subject is not self._runner.subject:
             raise TmnnError(
                 "this input has a symbol that only `*` reads, which would change the neurons",
@@ -109,11 +128,13 @@ class Recording:
             )
         job = job.with_advice(max_steps := self._max_steps)
         run = job.start()
+        # `seek` goes to where step 0 begins, and is False if the run ends before that.
         if not run.seek(0, max_steps):
             raise TmnnError(_NO_STEP, (run.out_of_room and run.finish(0).error) or "")
         result = run.finish(min(max_steps, limits.RECORDED_TICKS.most))
         # Only a clip net has activations at tick 0.
         self.ticks += (rows := isinstance(self._net, Network) + (result.ticks or 0))
+        # `concluded` turns the run's result into the input's, as by leaving out a tape of guesses.
         if result.verdict is not Stop.LIMIT:
             result = job.concluded(result)
         limits.RECORDED_TICKS.enforce(self.ticks)
@@ -134,11 +155,12 @@ class Recording:
             # `block` is a view of this run's rows, which `fill` writes as it yields the ticks. The first
             # step that begins makes `step` 0.
             block, step, label = activations[len(rows) :][:most], -1, None
+            # A net that tells states shows one after each rule, and any other only at each step.
             from_machine = machine_labels(machine, job.stacks, net.tells_states) if machine else None
             fill = self._fill_exactly if isinstance(net, Network) else self._fill_in_floats
             for tick, exact, begins, shown in fill(job, from_machine, block):
                 rows.append((exact, number, tick, step := step + begins, begins))
-                # The ticks of loading get the first label.
+                # A tick that shows no state repeats the last label. The ticks of loading get the first.
                 if label := shown or label:
                     labels += [label] * (len(rows) - len(labels))
             if not label:
@@ -169,15 +191,19 @@ class Recording:
     def _fill_exactly(self, job: Job, given: _Labels, block: NDArray[Any]) -> Iterator[_Tick]:
         """Fill the block with the floats nearest to a clip net's activations.
 
-        It yields a `_Tick` for each row. The labels are the `given` ones of a machine, or else are
-        decoded.
+        It yields a `_Tick` for each row, which is exact if float64 holds all of the row's values. The labels
+        are the `given` ones of a machine, or else are decoded.
         """
         net, run = job.runner.net, job.runner.simulator.start_whole(job.stacks, job.progress)
         labeller, floats = ClipLabeller(net, job.stacks), FloatType("float64")
+        # These are the ticks of steps 0 to `max_steps`. A stack may be cut off NEAR_THE_TOP symbols down,
+        # which is deeper than a float can show.
         moments = run.each_tick(0, self._max_steps, self._max_steps, NEAR_THE_TOP)
         for row, (tick, x) in zip(block, moments, strict=False):
+            # `x` has only the neurons that are not 0, and `ones` those that are 1.
             exact, ones = True, list(filter(x.is_one, x.numerators))
             for neuron, ratio in x.ratios().items():
+                # `bits` is UNHELD if the value had to be rounded.
                 row[neuron], bits = floats.nearest_ratio(*ratio)
                 exact &= bits != UNHELD
             if net.shows_state(ones):
@@ -194,6 +220,8 @@ class Recording:
         """
         net = self._net
         assert isinstance(net, Dissectable)
+        # `places` has a row for each tick, with the cell of the head of each tape, or of each stack if the
+        # net is `on_stacks`. `extras` are further arrays that this kind of net wants recorded.
         block[:], places, extras = net.watch(job.stacks, self._max_steps, len(block))
         for name, array in extras.items():
             self._extras[name].append(array)
@@ -201,6 +229,7 @@ class Recording:
         # `shown` has the ticks that show a state, and `before` is the last of those so far. Tick t is row
         # t - 1.
         shown, before = dict[int, _Tick](), None
+        # A second run pauses after every plain rule. If it stops decoding, the later ticks show no state.
         with suppress(UndecodableError):
             for step in net.rule_by_rule().start(job.stacks).each_step(0, len(block), len(block)):
                 if not step.tick or step.tick > len(block):
@@ -238,14 +267,20 @@ class Labeller:
 
 
 def machine_labels(machine: AnyMachine, stacks: Stacks, each_rule: bool) -> Iterator[RowLabel]:
-    """Labels that owe nothing to the net, for each rule or else for each step. The last one repeats."""
+    """Run the machine itself from these stacks, and yield a label before each of its steps.
+
+    With `each_rule`, there is a label before each plain rule instead. After the halt the last label repeats
+    for ever, so the caller can take one for every tick at which the net shows a state.
+    """
     execution, labeller = Execution(machine, stacks), Labeller(stacks, machine.blank)
+    # A rule's number is kept under its `id`, since two rules may be equal.
     numbers = machine.rule_numbers
     while True:
         rule = execution.next_rule()
         yield labeller.label(execution.state, execution.tops(2), numbers.get(id(rule), NO_RULE))
         # Take one rule, or all the rules of one step. After the halt there are none.
         for taken in ([rule] if execution.step() else []) if each_rule else execution.take_step()[0]:
+            # A `Rule` is a Turing machine's, and names its moves. Any other is a PDA's, which changes stacks.
             if isinstance(taken, Rule):
                 labeller.move(map(_MOVES.__getitem__, taken.moves))
             elif taken:
@@ -253,10 +288,15 @@ def machine_labels(machine: AnyMachine, stacks: Stacks, each_rule: bool) -> Iter
 
 
 class ClipLabeller(Labeller):
-    """Labels read from a clip net's activations. Blanks have digits too, so a move lengthens a stack.
+    """Reads labels from a clip net's activations, in which a stack is a number with digits for its symbols.
 
-    Memory modules have endless blanks, so there a move is seen as it happens. It pushes a symbol, which
-    enters through one of the stack's neurons that take nothing from what the stack held before.
+    A head is followed by comparing the stacks' depths from one state to the next. Blanks have digits too, so
+    every move lengthens a stack.
+
+    A `bounded` net keeps only the top of a stack in neurons, and the rest in a *memory module* outside the
+    net (see `clip/ports.py`). A module has endless blanks and so no depth, and there a move is seen as it
+    happens: the symbol that it pushes enters through a neuron that takes nothing from what the stack held
+    before.
     """
 
     def __init__(self, net: Network, stacks: Stacks) -> None:
@@ -267,20 +307,22 @@ class ClipLabeller(Labeller):
         """
         super().__init__(stacks, net.encoding.blank)
         self._net, self._depths = net, list[int]()
+        # `net.stacks` lists each stack's neurons, and `net.rows[n]` maps the sources of neuron n to their
+        # weights. A module puts what it pops into the neuron `module.pop`.
         self._pushing_neurons = [
             {neuron for neuron in neurons if net.rows[neuron].keys().isdisjoint([*neurons, module.pop])}
             for neurons, module in zip(net.stacks, net.memory.modules if net.memory else (), strict=False)
         ]
 
     def watch(self, x: Activations) -> None:
-        """Take in a tick that shows no state."""
+        """At a tick that shows no state, move the heads for any push on a stack with a memory module."""
         if self._depths and self._net.memory:
             self.grow([not neurons.isdisjoint(x.numerators) for neurons in self._pushing_neurons])
 
     def read(self, x: Activations) -> RowLabel:
         """The label of a tick that shows a state. An empty right stack counts as holding one blank."""
         net = self._net
-        # The symbols around a head are all in neurons, so any modules need not be decoded.
+        # The symbols around a head are all in neurons, so what any modules have `stored` is not decoded.
         state, stacks = net.read_step(x._replace(stored=((),) * len(net.stacks)) if net.memory else x)
         # A depth includes the symbols that the engine left out. The odd stacks are the right ones.
         depths = list(map(add, map(len, stacks), x.omitted or [0] * len(stacks)))

@@ -1,4 +1,9 @@
-"""Checking a network against a machine."""
+"""Checking a network against a machine.
+
+A test runs the two in *lockstep*: side by side, comparing every configuration. A *target* is a construction
+that turns a machine into weights (see `targets.py`). A *trained* net was not compiled but came from
+`from_torch`, and has no configurations, so only its answers are compared.
+"""
 
 from dataclasses import replace
 
@@ -37,18 +42,24 @@ def check(
     With no network, the machine is compiled for `target` with its `options`. With `input`, that word is
     run and nothing else. Inputs count `only` if they match that regular expression. `snap` rounds the
     network's weights first. The report is true only if the check passed.
+
+    The tests run all inputs up to `max_length`, and `random` longer ones, each for up to `max_steps`. Any of
+    these that is None is chosen to keep the check short.
     """
     require_machine(machine)
     compiled: Model | None = imported(net, snap)
     if compiled is not None:
         require_model(compiled)
     elif input is not None:
+        # The net is yet to be compiled, so a wildcard can still take on the input's new symbols.
         machine = machine.covering(nfc(input))
+    # A net runs a nondeterministic machine as a deterministic one with a further tape, of guesses.
     original, machine = machine, to_guessing(machine)
     model, seconds = Build(target, options).model_of(compiled or machine), timeout if proof else None
     # A trained net may read symbols that the machine never names.
     is_trained = model.target == TRAINED.name
     runner = Runner(original.with_symbols(model.alphabet if is_trained else ()), direct=True)
+    # These are the first fields of `Trials`, in order. Its last gives the machine's own result for a word.
     chosen = max_length, random, seed, max_steps, input and nfc(input), only and nfc(only)
     trials = Trials(*chosen, seconds, lambda word, steps: runner.run(Input(word), steps))
     if is_trained:
@@ -58,6 +69,8 @@ def check(
     # The net may have been compiled with further symbols. The machine gets them too, and inputs use them.
     added = sorted(set(model.alphabet).difference(machine.alphabet))
     symbols = list(dict.fromkeys([*machine.input_alphabet, *added]))
+    # A `lowering` says which plain rules together are one step. If only one side has it, the machine is made
+    # to count steps as the net does.
     counted = counted_as(machine.with_symbols(added), model.lowering)
     lockstep = model.lockstep(counted) if isinstance(model, HasOwnLockstep) else Lockstep(counted, model)
     report = check_model(lockstep, model, trials, symbols)

@@ -1,4 +1,11 @@
-"""Comparing what two machines do. Either may be a net, whose rules are then read from its weights."""
+"""Comparing what two machines do. Either may be a net, whose rules are then read from its weights.
+
+A *subject* is a machine or a net. This file only prepares the two sides for `checking/comparing`, where an
+`Exercise` is the reference with the user's options, and its `compare` judges one other `Side`.
+
+A `Side` has three parts: its machine, or None if it can only be run; its blank; and a function like `_runner`
+that takes `(machine, from_head)` and gives a function from `(word, max_steps)` to a `Result`.
+"""
 
 from collections.abc import Callable, Iterable
 from dataclasses import replace
@@ -41,10 +48,13 @@ def compare(
 ) -> Comparison:
     """Prove that two machines behave alike, or search for an input on which they do not.
 
-    The reference may be a function from a word over the `alphabet` to a bool, or to an output.
-    The result is `undecided` where it would depend on a guess at `by` or `alphabet`, or on a limit of tmnn's.
-    `tests`, which are words or some machine's `tests`, are applied too. A run of over `max_steps` differs.
-    Inputs count `only` if they match that regular expression, and a machine of a stronger `kind` differs.
+    The reference may be a function from a word over the `alphabet` to a bool, or to an output. `by` says what
+    must be the same: "verdict", "output", "both" or "jflap-output". The result is `undecided` where it would
+    depend on a guess at `by` or `alphabet`, or on a limit of tmnn's.
+
+    `tests`, which are words or some machine's `tests`, are applied too. Inputs count `only` if they match
+    that regular expression. The other machine is said to differ if a run takes over `max_steps`, or if it is
+    of a stronger `kind` than the one given, such as an NFA where that is "dfa".
     """
     if isinstance(tests, str):
         raise TypeError("expected several tests, such as a list of words")
@@ -60,7 +70,10 @@ def compare(
 
 
 def exercise_for(reference: "Subject | Function", **options: Any) -> Exercise:
-    """The reference as a machine, with its options. Raises if no other machine could be compared with it."""
+    """The `Exercise` for this reference. It raises if no other machine could be compared with it.
+
+    `options` are the keywords of `compare`, all of them, with None for any that was not given.
+    """
     cleaners: dict[str, Any] = {"alphabet": nfc, "only": nfc, "max_steps": require_count}
     cleaners["max_length"] = partial(whole, name="max_length")
     options |= {name: clean(options[name]) for name, clean in cleaners.items() if options[name] is not None}
@@ -70,6 +83,7 @@ def exercise_for(reference: "Subject | Function", **options: Any) -> Exercise:
         return Exercise(machine, _side(machine), **options)
     if options["alphabet"] is None:
         raise TmnnError("a function does not say what its inputs are made of", 'give alphabet=, such as "ab"')
+    # A function has no blank of its own, so it gets one that is not in its alphabet.
     options["by"], blank = options["by"] or "verdict", "□" if "_" in options["alphabet"] else "_"
     side = Side(None, blank, lambda *_: partial(_call, reference, options["by"] != "verdict", blank))
     # This machine has no rules, and only tells the exercise that the reference can accept and reject.
@@ -77,7 +91,11 @@ def exercise_for(reference: "Subject | Function", **options: Any) -> Exercise:
 
 
 def _call(function: Function, gives_outputs: bool, blank: str, word: str, max_steps: int) -> Result:
-    """The function's answer, as the result of a run."""
+    """Call a reference that is a function, and give its answer as the result of a run.
+
+    A bool accepts or rejects, and a string accepts with that output. `gives_outputs` says which sort is
+    expected. `max_steps` is there only because every side is run with one.
+    """
     if not isinstance(answer := function(word), str) and answer not in (True, False):
         raise TypeError(f"expected a bool or a string for {word!r}, not {shorten(repr(answer))}")
     outputs = (answer,) if isinstance(answer, str) else ()
@@ -105,8 +123,9 @@ def _side(subject: Subject) -> Side:
 def _runner(subject: Subject, machine: AnyMachine | None, from_head: bool) -> Callable[[str, int], Result]:
     """A function that runs the subject on a word, with a limit on steps.
 
-    A net's runs come from its weights, unless it has no code for a symbol of the input: then `machine` is
-    run directly. With `from_head`, the output is the first tape from the head up to the next blank.
+    `machine` is the subject's machine over the alphabet of the whole comparison, if it has one. A net's runs
+    come from its weights, unless it has no code for a symbol of the input: then `machine` is run directly.
+    With `from_head`, the output is the first tape from the head up to the next blank, as JFLAP defines it.
     """
     direct = machine and Runner(machine, direct=True)
     compiled = Runner(subject) if isinstance(subject, Model) else None
@@ -120,7 +139,8 @@ def _runner(subject: Subject, machine: AnyMachine | None, from_head: bool) -> Ca
             result = job.finish(max_steps)
             if not (from_head and result.verdict.is_halt and result.tapes):
                 return result
-            # A result does not say where the head is, so the run is made again.
+            # A result does not say where the head is, so the run is made again. Stack 1 is the first tape
+            # from the head on.
             (again := job.start()).finish(max_steps)
             return replace(result, tapes=(again.configuration().stacks[1].partition(result.blank)[0],))
         except TmnnError as error:
@@ -133,7 +153,7 @@ def _runner(subject: Subject, machine: AnyMachine | None, from_head: bool) -> Ca
 
 
 def _machine_in(subject: Subject) -> AnyMachine | None:
-    """A machine itself, or the one that a net is proved to be, with no rule for a symbol that it lacks."""
+    """The subject if it is a machine, or else the machine that the net is proved to be, or else None."""
     if not isinstance(subject, Model):
         return subject
     if subject.room is not None:  # It is its machine only on the runs that fit.
@@ -150,6 +170,8 @@ def _machine_in(subject: Subject) -> AnyMachine | None:
     if found.warnings or subject.advice_tape:
         return None
     known = frozenset(subject.alphabet)
+    # The comparison may widen the alphabet. A read such as "all but a" is therefore spelled out over the
+    # net's own symbols, so that it does not come to match new ones. ANY, which matches everything, stays.
     rules = [
         replace(rule, reads=tuple(read if read == ANY else Read(read.within(known)) for read in rule.reads))
         for rule in found.rules

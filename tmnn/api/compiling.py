@@ -1,4 +1,8 @@
-"""`load_machine`, `compile`, `inspect`, `save_net` and `load_net`: getting machines and models."""
+"""`load_machine`, `compile`, `inspect`, `save_net` and `load_net`: getting machines and models.
+
+A *model* is weights that run a machine, and a *target* is a construction that gives one. `Build` holds a
+target's name and options (see `targets.py`). *Advice* is a read-only tape that is the same for every input.
+"""
 
 import os
 from dataclasses import replace
@@ -17,7 +21,11 @@ from tmnn.model.tapes import nfc
 
 
 def load_machine(source: StrPath, *, format: str | None = None, accept_by: str | None = None) -> AnyMachine:
-    """Read a file, a bundled machine such as "increment", or a string such as "1RB1LB_1LA1RZ"."""
+    """Read a file, a bundled machine such as "increment", or a string such as "1RB1LB_1LA1RZ".
+
+    `format` is by default told from the content. `accept_by` says how a pushdown automaton of JFLAP's
+    accepts.
+    """
     return find_source(source).machine(format, accept_by)
 
 
@@ -59,7 +67,10 @@ def compile(
 def inspect(
     subject: Subject, *, equations: bool = False, target: str | None = None, **options: int
 ) -> dict[str, Any]:
-    """What `tmnn inspect --json` prints."""
+    """The facts of a model, or of a machine once it is compiled, as `tmnn inspect --json` prints them.
+
+    With `equations` they include each neuron's update, which only a `Network` has.
+    """
     if not equations:
         return Build(target, options).model_of(subject).facts()
 

@@ -1,4 +1,9 @@
-"""Writing a machine as text: in another format, or as what a construction starts from."""
+"""Writing a machine as text: in another format, or as what a construction starts from.
+
+A *PDA* here may have any number of stacks, and `to_pda` turns each tape into two. `to_guessing` makes a
+nondeterministic machine deterministic with a last tape of *guesses*, each of which picks one of the rules
+that apply. *Advice* is a read-only tape that is the same for every input.
+"""
 
 from pkgutil import resolve_name
 
@@ -24,16 +29,21 @@ def convert(machine: AnyMachine, to: str, *, symbols: str = "") -> Conversion:
         machine = to_pda(machine)
     elif not isinstance(machine, Machine):
         raise TmnnError(f"{to} cannot express a pushdown automaton", "tmnn writes only Turing machines in it")
+    # A format's module has a function `write_FORMAT`. A foreign one's gives notes too, and ours only text.
     written: Conversion | str = resolve_name(f"{WRITABLE[to].module}:write_{to}")(machine)
     if isinstance(written, Conversion):
         return written
-    # Our own languages have room for everything else.
+    # A .tm file shows its number of tapes only through its rules. Our own languages lose nothing else.
     loses_tapes = to == "tm" and machine.tapes > 1 and not machine.rules
     return Conversion(written, (LOST_TAPES.format(machine.tapes),) if loses_tapes else ())
 
 
 def program_of(machine: AnyMachine, build: Build) -> str:
-    """The listing of the program that the universal net interprets for this machine."""
+    """The listing of the program that the universal net interprets for this machine.
+
+    That net is the same for all machines but for this program. If `build` names another target, it is
+    refused.
+    """
     from tmnn.clip.constructions.universal import program_listing
 
     if build.name:
@@ -43,7 +53,10 @@ def program_of(machine: AnyMachine, build: Build) -> str:
 
 
 def automaton_of(machine: AnyMachine) -> str:
-    """The text of the automaton of bits that `classic` builds its layers from, under a key to its codes."""
+    """The text of the machine as a PDA whose stacks hold only bits, after comments that give the codes.
+
+    That automaton is what the target `classic` builds its layers from. A machine with `bits` is one already.
+    """
     from tmnn.machine.binary import bit_codes, to_bits
     from tmnn.machine.language.words import write_symbol
 

@@ -1,6 +1,15 @@
 """A machine is read back out of a network, and then proved to be the right one.
 
 The reading is not trusted, so it is the proof that decides what is said of the machine.
+
+The reading gives a `Table` of what the net does in each state, as *pieces*. A piece is part of a rule: the
+symbols that it reads, how it rewrites the stacks, and what is `next`. That is a state, a halt, or a `Fault`,
+which says how the net stops being a machine there. `table.states` maps a unique name to a state, and its
+`shown` is what the net itself calls it. `clip/decompiling/exploring.py` has the whole story.
+
+A *clip net* (`Network`) is read by *lifting*, which is symbolic execution of its weights. A net that computes
+in floats (`Dissectable`) is *probed*: it is tried in each state on all that its heads can read. A *trained*
+net was never compiled, so a finite automaton is learned from its answers instead.
 """
 
 from dataclasses import replace
@@ -56,18 +65,24 @@ def decompile(net: Model | NetModule, *, snap: Snap = None) -> AnyMachine:
             return machine
         doubt = _why_not_proved(table, machine, check(machine, network))
     except NoMachineError as error:
+        # The hint now says whether the weights were imported with noise, which is a likely cause.
         raise NoMachineError(error.diagnostics[0].message, noise_in(network)) from None
     return replace(machine, warnings=(Diagnostic(_NOT_PROVED + doubt, severity="warning"),))
 
 
 def _automaton_of(net: Model) -> AnyMachine:
-    """The automaton that is learned from a trained net. As for any net, the check is of its text."""
+    """The automaton that is learned from a trained net, if the check proves it. Otherwise this raises.
+
+    As for any net, what is checked is the machine as it is read back from its text.
+    """
     from tmnn.stock.trained.dfa import machine_of
     from tmnn.stock.trained.extraction import extract
     from tmnn.stock.trained.model import TrainedNet
 
     assert isinstance(net, TrainedNet)
+    # `extract` gives a DFA and how far it holds. `machine_of` writes the DFA as a Turing machine.
     machine = _read_back(machine_of(extract(net.recurrent)[0], net.symbols, net.classes, net.alphabet[0]))
+    # A report is true only if the check passed.
     if report := check(machine, net):
         return machine
     doubt = f"no difference was found up to length {report.searched or 0:,}, but {report.reason}"
@@ -95,7 +110,7 @@ def text_of(machine: AnyMachine) -> str:
 
 
 def changed_rules(net: Model, source: AnyMachine, *, is_proved: bool) -> list[RuleChange] | None:
-    """Where the network departs from this machine's rules. None if not even its first step can be read.
+    """The rules of `source` that the network departs from, or None if not even its first step can be read.
 
     `is_proved` says whether `decompile` proved the network to be some machine.
     """
@@ -112,7 +127,8 @@ def changed_rules(net: Model, source: AnyMachine, *, is_proved: bool) -> list[Ru
     except NoMachineError:
         return None
     source = source.with_symbols(net.alphabet)
-    # Lifting can give up where the proof does not. In a proved net, such a fault is no change.
+    # Each change has the piece that was `found` in the net. Lifting can give up where the proof does not, so
+    # in a proved net a piece that ends in a fault is no change.
     found = [c for c in changes(table, to_pda(source)) if not (is_proved and isinstance(c.found.next, Fault))]
     return rule_changes(found, table, source)
 
@@ -143,11 +159,13 @@ def _lifted(net: Network) -> tuple[Table, AnyMachine]:
         raise NoMachineError("the weight file does not say where steps begin (it has no `readout`)")
     if not net.tells_states:
         raise NoMachineError("the net does not show a machine's state")
-    # Without its lowering, the net marks a step in every state, and so shows each rule.
+    # The annotations say which states lie inside one step of the machine's author. Without them the net marks
+    # a step in every state, and so shows each rule. Neurons that no result depends on are left out.
     lifter = Lifter(Wiring(replace(net, annotations={}).observed_part()))
     # A Turing machine is preferred. Only a PDA can copy a symbol from one tape to another.
     for across_tapes in (False, True):
         exploration = Exploration(lifter, across_tapes=across_tapes)
+        # `loading` has the pieces that come before the first step, and each must lead to it.
         for each in exploration.loading:
             if not isinstance(each.next, StepStart):
                 what = each.next.reason if isinstance(each.next, Fault) else "the net halts"
@@ -158,7 +176,10 @@ def _lifted(net: Network) -> tuple[Table, AnyMachine]:
 
 
 def _why_not_proved(table: Table, machine: AnyMachine, report: Report) -> str:
-    """Why the check of this machine against its net failed. Raises if it shows the net to be no machine."""
+    """Why the check of the decompiled machine against its net failed, given the check's report.
+
+    If the failure shows that the net is no machine at all, this raises instead.
+    """
     if fault := _first_fault(table, machine, report):
         raise NoMachineError(_NO_MACHINE + fault)
     # A state whose name differs from the one that the net shows is a second copy of that state.
@@ -169,6 +190,7 @@ def _why_not_proved(table: Table, machine: AnyMachine, report: Report) -> str:
                 f"machine has {quoted(name)} too; the proof needs both to have the same states"
             )
     if difference := report.counterexample:
+        # `found` is the net's configuration, or a sentence if its neurons decode to none.
         what = difference.found if isinstance(difference.found, str) else "it departs from its own rules"
         raise NoMachineError(f"{_NO_MACHINE}{what}{_on_input(report)}")
     return headline(report)
@@ -184,10 +206,13 @@ def _first_fault(table: Table, machine: AnyMachine, report: Report) -> str | Non
     pieces = [(table.states[name].shown, piece) for name, piece in table.pieces()]
     faults = [(name, piece, piece.next.reason) for name, piece in pieces if isinstance(piece.next, Fault)]
     found, shown_by_run = report.counterexample, []
+    # `expected` is the machine's side of the counterexample, and has a verdict only if the machine stopped.
+    # `found` is the net's side, and is a string if it cannot be decoded.
     if found and found.expected.verdict:
         shown_by_run = [fault for fault in faults if fault[0] == found.expected.configuration.state]
     elif found and isinstance(found.found, str):
         shown_by_run = faults
+    # Only the first is reported. `table.box` gives the symbols that the piece reads.
     for name, piece, reason in shown_by_run or faults:
         run = _on_input(report) if shown_by_run else ""
         return f"{place_of(name, table.box(piece), machine)}, {reason}{run}"

@@ -1,4 +1,10 @@
-"""`tmnn.export` and `tmnn.to_torch`: choosing the target, whose family then makes the file or the module."""
+"""`tmnn.export` and `tmnn.to_torch`: choosing the target, whose family then makes the file or the module.
+
+A *target* is a construction that turns a machine into weights, and has a row in `TARGETS`. Its *family* is
+the class of its models. A *format* is a file's ending, and a *layout* is the stock architecture whose weights
+the export imitates, such as `torch-gru`. `hf`, a Hugging Face folder, is both. Each `require…` of a `Build`
+refuses a target that cannot do something, and its last argument names that in the message.
+"""
 
 import os
 from pathlib import Path
@@ -29,15 +35,18 @@ def export(
 ) -> Any:
     """Write an `.onnx`, `.safetensors` or `.gguf` file, whole or not at all. With no path, write nothing.
 
-    The layout `hf` is a folder. For that and for `.gguf`, a machine is compiled into a transformer.
+    The layout `hf` is a folder. For that and for `.gguf`, a machine is compiled into a transformer. What is
+    returned describes the export, and how to give it an input and read its output.
 
-    The type is float64 by default, for the deepest stacks. With memory modules float32 takes any depth.
+    The type is float64 by default, which is exact for the deepest stacks. A `bounded` net keeps its stacks
+    outside its neurons, so there float32 takes any depth.
     """
     if dtype not in (None, *DTYPES):
         raise TmnnError(f"cannot export in {quoted(str(dtype))}", f"the types are {', '.join(DTYPES)}")
     if layout not in (None, *LAYOUTS):
         raise TmnnError(f"cannot export as {quoted(str(layout))}", f"use {one_of(LAYOUTS)}")
     kind = None if path is None else format_of(path, layout)
+    # A machine's default target is the first that can write this format.
     able = (row.name for row in TARGETS.values() if (kind or layout) in row.formats)
     build = Build(target, options).by_default(subject, next(able, None))
     build.require(subject, Exportable, "export")
@@ -72,8 +81,9 @@ def to_torch(
 ) -> Any:
     """A `torch.nn.Module` whose parameters are the net's weights, in float32 unless `dtype` says otherwise.
 
-    A machine is compiled for `target`, by default `bounded`, and a net keeps its target and its cell.
-    `cells`, `cell` and `soft` are refused on a target that has no use for them.
+    A machine is compiled for `target`, by default `bounded`, and a net keeps its target and its cell. `cells`
+    is how many cells a tape has, `cell` is the kind of recurrent unit, such as "gru", and `soft` asks for
+    less saturated weights, which gradients can read. Each is refused on a target that has no use for it.
     """
     build = Build(target, ({} if cells is None else {"cells": cells}) | ({"soft": soft} if soft else {}))
     build = build.by_default(subject, "bounded")  # It is exact in float32 at any length.

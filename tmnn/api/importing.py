@@ -1,6 +1,10 @@
 """Importing weights from a file or from a PyTorch module, and snapping them on the way if that is asked for.
 
-`exports.importing` needs numpy, so it is imported only once there are floats to convert.
+To *snap* is to round each weight to a multiple of a *step*, such as 1/64, which can undo the *noise* that
+training or storage added: numbers that no compile gives. Only a *clip net* (`Network`), whose weights are
+exact fractions, can be snapped. A *module* is what `tmnn.to_torch` gives, and its `to_net` leads back.
+
+`clip.exports.importing` needs numpy, so it is imported only once there are floats to convert.
 """
 
 import re
@@ -42,7 +46,11 @@ def step_of(snap: Snap) -> Fraction | None:
 
 
 def read_weights(data: bytes, label: str, snap: Snap) -> Model:
-    """Any file of weights, as it stands. `snap` is what the caller will pass to `imported`."""
+    """The model in a weight file or in a `.safetensors` export, not yet snapped. Messages call it `label`.
+
+    `snap` is what the caller will pass to `imported`. It is needed already for a clip net that was exported
+    as a stock RNN, since two units then stand for each neuron, and must agree at that step.
+    """
     if not holds_tensors(data, label):
         return read_compiled(data, label)
 
@@ -51,6 +59,7 @@ def read_weights(data: bytes, label: str, snap: Snap) -> Model:
     from tmnn.model.tensor_files import read_tensors
 
     tensors = read_tensors(data, label)
+    # An error in here is reported as a fault of this file.
     with blamed_on(label):
         file = ModelFile(tensors.json("meta"), tensors.arrays)
         if (family := target_named(file.meta.get("target", "").value).model) is Network:
@@ -77,6 +86,7 @@ def imported(subject: T | NetModule, snap: Snap) -> T | Model:
 
     from tmnn.clip.exports.importing import snapped, with_noise_noted
 
+    # This refuses any model that is not a clip net.
     network = Build().model_with(net, Network)
     return Network.of(with_noise_noted(snapped(network, step) if step else network))
 
@@ -117,9 +127,10 @@ def from_torch(
 ) -> Model:
     """A copy of a trained `nn.RNN`, `nn.GRU` or `nn.LSTM`, as it runs after `eval()`, that needs only numpy.
 
-    `readout` takes the last hidden state. Symbol i of `alphabet` is input line i, or row i of `embedding`.
-    `initial` is the hidden state that PyTorch takes for one sequence. `classes` names each logit "accept",
-    "reject" or an output. By default one logit accepts above 0, and two are reject and accept.
+    `readout` takes the last hidden state. Symbol i of `alphabet` goes in as the i-th one-hot vector, or as
+    row i of `embedding`. `initial` is the hidden state that PyTorch takes for one sequence. `classes` names
+    each logit "accept", "reject" or an output. By default one logit accepts above 0, and two are reject and
+    accept.
     """
     with needs_extra("torch"):
         from tmnn.stock.trained.from_torch import copied

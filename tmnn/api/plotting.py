@@ -1,4 +1,10 @@
-"""Drawing a machine, a net or a run: choosing what to draw, and handing it to the function that draws it."""
+"""Drawing a machine, a net or a run: choosing what to draw, and handing it to the function that draws it.
+
+A *subject* is a machine or a net, and a machine is compiled for `target` (see `targets.py`). A *tick* is one
+update of all neurons. A *trained* net came from `from_torch`, and the kind `hidden` draws its hidden states.
+`Excerpt` holds the options that say which part of a run is shown, and `Frame` those of the picture's border
+and size (see `show/plots/options.py`).
+"""
 
 from collections.abc import Callable, Mapping
 from pathlib import Path
@@ -102,7 +108,7 @@ def plot(
 
 
 def shows_run(kind: str | None, tick: int | None, *, has_input: bool) -> bool:
-    """Whether the picture is of a run. Both default kinds are, and `net` is if it has an input or a tick."""
+    """Whether the picture is of a run. With no kind it is, and `net` and `hidden` need an input or a tick."""
     return kind in (None, *_KINDS_OF_RUN) or (kind in ("net", "hidden") and (has_input or tick is not None))
 
 

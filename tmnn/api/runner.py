@@ -3,6 +3,15 @@
 A *subject* is a machine, or a model that was compiled from one. A `Runner` holds a subject and says how to
 run it, and keeps what it has compiled and learned from one input to the next. It turns an `Input` into a
 `Job`.
+
+A *target* is a construction that compiles a machine, and a `Build` names one with its options (see
+`targets.py`). A *clip net* (`Network`) updates by x ← clip(W·x + b, 0, 1), and an *engine* computes that
+exactly. A run starts from *stacks*, two for each tape, each a string with its top first.
+
+A nondeterministic machine is run as a deterministic one with a last tape of *guesses*, each of which picks
+one of the rules that apply. A string of guesses is a *path*, and a *search* looks for one that accepts (see
+`model/runs.py`). *Advice* is a read-only tape of digits. An input may bring its own, as a stream that may be
+endless (see `model/advice.py`).
 """
 
 from collections.abc import Callable, Sequence
@@ -37,7 +46,11 @@ class NoPathError(TmnnError):
 
 @dataclass(frozen=True, eq=False)
 class Runner:
-    """The fields mean what the keywords of `tmnn.run` do. Nothing is compiled until it is needed."""
+    """A subject, and how to run it. Nothing is compiled until it is needed.
+
+    `ablate` names neurons to hold at 0. With `direct`, the machine itself is run, with no net. With a `dtype`
+    such as "float32", a clip net is computed in that type for as long as that is certainly exact.
+    """
 
     subject: Subject
     build: Build = field(default_factory=Build)
@@ -72,7 +85,7 @@ class Runner:
 
     @cached_property
     def net(self) -> Network:
-        """The same, if it is a clip net."""
+        """The model with the ablated neurons held at 0. One that is no clip net is refused."""
         self.build.require(self.subject, Network)
         assert isinstance(self.ablated, Network)
         return self.ablated
@@ -83,12 +96,13 @@ class Runner:
 
     @cached_property
     def runnable(self) -> Runnable:
-        """What runs the subject exactly, step by step."""
+        """What runs the subject exactly, step by step: the machine, a clip net's engine, or the model."""
         if self.direct:
             from tmnn.kernel.direct import Direct
 
             assert not isinstance(self.subject, Model)
             return Direct(self.subject)
+        # Only a clip net has engines, so `simulator` refuses any other model for which one was named.
         if self.engine != "auto" or isinstance(self.model, Network):
             return self.simulator
         return self.ablated if self.ablate else self.model
@@ -106,7 +120,11 @@ class Runner:
     def run_each(
         self, given: Input, words: Sequence[str], max_steps: int, progress: Progress | None = None
     ) -> list[Outcome]:
-        """Each word's result, or what is wrong with it. In floats, words for the same net are one batch."""
+        """Each word's result, or what is wrong with it. `given` has the rest of the input, which all share.
+
+        With a `dtype`, the words run in batches. There is a batch for each runner, since a word with new
+        symbols needs a net of its own.
+        """
         # Both of these go by a word's index in `words`. A word with advice or guesses is run by itself.
         outcomes: dict[int, Outcome] = {}
         batches: dict[Runner, dict[int, Stacks]] = {}
@@ -134,7 +152,11 @@ class Runner:
         _ = runner.floats if self.dtype else runner.runnable  # Making either compiles the net.
 
     def load(self, given: Input, max_steps: int = MAX_STEPS, progress: Progress | None = None) -> "Job":
-        """The job for an input. If it needs guesses and has none, paths of up to `max_steps` are searched."""
+        """The job for an input: its stacks, and a runner whose alphabet has all of its symbols.
+
+        If the subject needs guesses and the input has none, paths of up to `max_steps` are searched now, and
+        the job's stacks hold the path that was found.
+        """
         if given.advice and not self.subject.advice_tape:
             hint = "a machine declares one with `advice: 2`"
             raise TmnnError("there is no advice tape to give advice to", hint)
@@ -148,7 +170,9 @@ class Runner:
             return job
         if self.dtype:
             raise TmnnError("the search for guesses is exact, so it takes no dtype", "give --guesses too")
-        # A search counts rules. The author's steps are counted when the path that it finds is run.
+        # One step of the machine's author may be *lowered* to several plain rules, through *inner* states. A
+        # search counts rules, so it gets the most that `max_steps` may take. The author's steps are counted
+        # when the path that it finds is run.
         lowering, max_steps = job.subject.lowering, require_count(max_steps)
         search = runner.runnable.search(job.stacks, lowering.rules_for(max_steps, len(word)), progress)
         # With inner states, the search's count is not of the author's steps, so only the limit is reported.
@@ -160,7 +184,7 @@ class Runner:
     def load_to_watch(
         self, given: Input, max_steps: int = MAX_STEPS, progress: Progress | None = None
     ) -> "Job":
-        """Like `load`, but a search that leaves no path to show is an error."""
+        """Like `load`, for a caller that shows the run. A search that leaves no path to show is an error."""
         job = self.load(given, max_steps, progress)
         if job.search and job.search.path is None:
             why = "none halts" if job.search.verdict == "reject" else f"none accepts in {max_steps:,} steps"
@@ -177,14 +201,17 @@ class Runner:
 
     @cached_property
     def _runner_for(self) -> Callable[[frozenset[str], frozenset[str], bool], "Runner"]:
-        """A machine's wildcards read any symbol that an input brings, so new symbols need a net of their own.
+        """A cached function that gives the runner for an input. That is this one, unless the subject changes.
 
-        A nondeterministic machine also gets its tape of guesses here.
+        It takes the symbols that are new in the word, those that are new in the further tapes, and whether
+        the input brings advice. A machine's wildcards match new symbols too, so `covering` adds them to its
+        alphabet, and it then needs a net of its own. A nondeterministic machine also gets its tape of guesses
+        here.
         """
 
         @lru_cache(_ALPHABETS_KEPT)
         def runner_for(in_word: frozenset[str], in_tapes: frozenset[str], has_advice: bool) -> Runner:
-            """For an input with these new symbols. Its own advice replaces the subject's."""
+            """An input's advice replaces the subject's own, so that is taken out."""
             subject = self.subject.without_advice() if has_advice else self.subject
             subject = subject.covering("".join(sorted(in_word)), "".join(sorted(in_tapes)))
             if not isinstance(subject, Model) and subject.nondeterministic:
@@ -228,15 +255,17 @@ class Job:
         return replace(self, stacks=self._run(max_steps)[0]) if self.advice else self
 
     def concluded(self, result: Result) -> Result:
-        """The input's result, given that of a run from the stacks, which knows nothing of guesses."""
+        """Turn the result of a run from the stacks into the input's, which takes account of any guesses."""
         if guesses := self.subject.guesses:
+            # The last stack holds the guesses. Their tape is no part of the output.
             result = guesses.concluded(result, self.stacks[-1])
         if self.search:
             return self.search.result(result.blank, result)
+        # For a pushdown automaton, a run that is seen to cycle is a rejection.
         return result.decided(self.subject.cycles_reject)
 
     def _run(self, max_steps: int) -> tuple[Stacks, Result]:
-        """The stacks with the advice that the run needed, and the run's result."""
+        """Run to the end. Give the starting stacks, with any advice that was needed, and the result."""
 
         def run_from(stacks: Stacks) -> Result:
             """One whole run. In floats, that is a batch of one."""
@@ -249,6 +278,7 @@ class Job:
 
         if not (self.advice and (tape := self.subject.advice_tape)):
             return self.stacks, run_from(self.stacks)
+        # `feed` repeats the run with ever more digits, until they suffice or the stream ends.
         digits, result = self.advice.feed(
             lambda digits: run_from(with_digits(self.stacks, tape, digits)), self.subject.alphabet
         )

@@ -1,7 +1,12 @@
 """`run`, `run_each`, `trace` and `trace_neurons`: running a subject to its end, or a step at a time.
 
-In each of them a machine is first compiled for `target`, with that target's `options`. `progress` is told the
-steps and the ticks now and then.
+A *subject* is a machine or a compiled net. In each function a machine is first compiled for `target`, with
+that target's `options`, unless `direct` asks to run the machine itself. `head` is the cell that the head
+starts on, and `engine` affects only speed. `progress` is told the steps and the ticks now and then.
+
+A *step* is one transition as the machine's author wrote it, and a *tick* is one update of all neurons.
+*Advice* is a read-only tape of digits. *Guesses* pick among a nondeterministic machine's rules, a symbol for
+each choice. `runner.py` does the work, and its `Job` is one input, loaded and ready to start.
 """
 
 from collections.abc import Iterable, Iterator, Mapping
@@ -48,6 +53,7 @@ def run(
     `ablate` names neurons to hold at 0. `snap`, such as "1/64", rounds a net's weights to its multiples.
     A nondeterministic subject is searched for a path that accepts, unless `guesses` picks the path.
     """
+    # A PyTorch module becomes a net here. If its weights are noisy, `explained` adds that to a run's error.
     subject = imported(subject, snap)
     runner = Runner(subject, Build(target, options), engine, _neurons(ablate), direct, dtype)
     return explained(runner.run(Input.of(input, head, tapes, guesses, advice), max_steps, progress), subject)
@@ -77,6 +83,7 @@ def run_each(
     runner.require_usable(Input())
 
     def results() -> Iterator[Result]:
+        """This is a separate generator so that the checks above raise at once, not at the first result."""
         while batch := list(islice(words, _INPUTS_IN_A_BATCH if dtype else 1)):
             for outcome in runner.run_each(Input(), batch, max_steps):
                 if isinstance(outcome, TmnnError):
@@ -105,8 +112,9 @@ class Trace(Iterator[Step]):
         """The steps, which simply end if the run does. With `tops_only`, deep stacks may be cut short."""
         require_steps(self.job.runner.runnable)
         subject = self.job.subject
+        # If the machine was translated from an automaton or a grammar, `original` is that.
         original = None if isinstance(subject, Model) else subject.original
-        # A derivation is put together from the whole of the input.
+        # A grammar's steps show a derivation, which needs the whole of the input, so nothing may be cut.
         tops_only = tops_only and not (original and original.form == "grammar")
         steps = self._run.each_step(self._first, self._last, self._max_steps, tops_only=tops_only)
         if subject.guesses:  # To give up for want of a guess is no step of the machine's.
@@ -115,12 +123,18 @@ class Trace(Iterator[Step]):
         if not isinstance(subject, Model):
             from tmnn.show.rules import with_rules
 
+            # This adds to each step the rule that is taken next, as its author wrote it.
             steps = with_rules(steps, subject, self.job.stacks)
+        # A state that the translation to plain rules made up is shown under its author's name, or as None.
         return (step._replace(state=subject.lowering.shown(step.state)) for step in steps)
 
     def ticks(self, depth: int | None = None) -> Iterator[Moment]:
-        """Every tick of those steps, with all of a clip net's neurons. Stacks may be cut below `depth`."""
+        """Each tick of those steps, as its number and the activations. Only a `Network` has them.
+
+        With a `depth`, each stack may be cut off after so many symbols, which is faster.
+        """
         runner = self.job.runner
+        # An ordinary run leaves out the neurons that its result does not depend on, so a new one is started.
         self._run = runner.simulator.start_whole(self.job.stacks, self.job.progress)
         if self._first:
             require_steps(runner.simulator)
@@ -174,6 +188,7 @@ def trace(
     first, limit = max(whole(first, "first"), 0), None if max_steps is None else require_count(max_steps)
     # If only `max_steps` is given, that is the last step too. `limit` is None if it is not given.
     last = (first + MAX_STEPS if limit is None else limit) if last is None else whole(last, "last")
+    # A search for guesses must be able to reach the end of a path, so `last` does not limit it.
     given = Input.of(input, head, tapes, guesses)
     job = runner.load_to_watch(given, MAX_STEPS if limit is None else limit, progress)
     limit = last if limit is None else limit

@@ -1,8 +1,16 @@
 """Running the lines of a list of machines, each of which is in the one-line notation for busy beavers.
 
+In `1RB1LB_1LA1RZ`, `_` separates the *rows* of the states A, B and on. A row has a rule for each digit that
+may be read, from the blank 0 up. `1RB` writes 1, moves right and goes to B, and `---` is no rule.
+
+The *kernel* is the loop that runs a machine *directly*, with no net. It holds the tape as a left and a right
+stack. At each *node* it pops one of them and follows the *edge* for that symbol, which pushes symbols and
+leads to another node. The digit d is its symbol BLANK + d. A node's number is MOST_STACKS times the index of
+its first edge, plus the stack that it pops. `kernel/table.py` has the whole story.
+
 Such a machine often runs for some microseconds, which is far less than it takes to parse it, to lower it and
-to find its edges. So for a direct run, a line without faults skips the parser, and the kernel's edges
-are written straight from its text.
+to find its edges. So for a direct run, a line without faults skips the parser, and the kernel's edges are
+written straight from its text.
 """
 
 import re
@@ -36,7 +44,7 @@ _PUSHES = array("i", [MOST_STACKS * (BLANK + d) + stack for d in range(10) for s
 
 @dataclass(frozen=True)
 class Sweep:
-    """How to run each machine of a list."""
+    """How to run each machine of a list on the input `word`: `direct`, or compiled as `build` says."""
 
     build: Build
     engine: str
@@ -69,14 +77,17 @@ class Sweep:
 
 def _run_plain(rows: list[str], max_steps: int) -> Result:
     """Run a machine's rows on a blank tape, in the kernel, with no `Machine` and no net."""
-    # The kernel pauses now and then to report progress, and is simply started again.
+    # The kernel pauses now and then to report progress, and is simply started again. `advance` takes a budget
+    # of ticks and one of steps. Here an edge costs one tick and no step, so the second is 0.
     walk, steps, pause = Walk(_BeaverTable(rows), "A", ["", ""]), 0, Pause.TO_REPORT
     while pause is Pause.TO_REPORT:
         took, _, pause = walk.advance(max_steps - steps, 0)
         steps += took
-    # Many of these machines leave thousands of blanks behind, which the kernel skips faster than Python.
+    # Each stack is read without the blanks at its bottom. Many of these machines leave thousands behind,
+    # which the kernel skips faster than Python.
     stacks = tuple(_NUMBERING.decode(walk.top(stack, walk.height(stack, BLANK))) for stack in (_LEFT, _RIGHT))
     state, tapes = walk.state, tapes_of(stacks, "0")
+    # In both results, None stands for the ticks, which only a net has, and "0" is the blank.
     if pause is Pause.STOPPED:
         return Result(Stop.HALT, state, steps, None, tapes, "0")
     return Result(Stop.LIMIT, state, steps, None, tapes, "0", cycles=walk.cycles(period_sought(max_steps)))
@@ -115,7 +126,11 @@ def _node(state: str, stack: int, ways: int) -> int:
 
 @cache
 def _node_states(ways: int) -> dict[int, NodeState]:
-    """What each node stands for. The head's cell belongs on the right, so on the left it is deferred."""
+    """What each node stands for: its state, no buffered symbols, and the stacks whose top is *deferred*.
+
+    The head's cell belongs on the right stack. After a move to the left it still lies on the left one, and to
+    call that stack deferred tells a `Walk` to count its top as the right one's.
+    """
     nodes = product(ascii_uppercase, (_LEFT, _RIGHT))
     return {_node(q, s, ways): NodeState(q, ((), ()), frozenset({s} & {_LEFT})) for q, s in nodes}
 
@@ -125,6 +140,7 @@ def _edge(rule: str, ways: int) -> list[int]:
     """The edge for a rule such as `1RB`: the next node, the ticks, the steps, and the range of its pushes."""
     if rule == "---":
         return [UNKNOWN] * EDGE_SIZE
+    # The head's next cell is on top of the stack that it moves towards, so the next node pops that one.
     ahead = _RIGHT if rule[1] == "R" else _LEFT
     # The digit written goes on the stack behind the head. `push` is its index in `_PUSHES`.
     push = 2 * int(rule[0]) + partner(ahead)

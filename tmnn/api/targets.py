@@ -1,8 +1,13 @@
 """The targets: each way to turn a machine into weights that run it. This is the only place that lists them.
 
-A row says what kind of model the target gives. What that model can do follows from the protocols that its
-class implements, and so do the refusals and the manual's table. A row imports its family only when it is
-used, since a command should not pay for the targets that it does not touch.
+A *model* is what a target gives, and a *subject* is a machine or a model. A target's *row* in `TARGETS` names
+its *family*, which is the class of its models. What a model can do follows from the protocols that its class
+implements, and so do the refusals and the manual's table. A row imports its family only when it is used,
+since a command should not pay for the targets that it does not touch.
+
+A *clip net* (`Network`) updates by x ← clip(W·x + b, 0, 1), once a *tick*. *Lines* are wires that carry its
+input and output, a symbol a tick. *Advice* is a read-only tape that is the same for every input. *Guesses*
+are a further tape, whose symbols pick among the rules of a nondeterministic machine.
 """
 
 from collections.abc import Callable, Mapping
@@ -44,10 +49,13 @@ class Option(NamedTuple):
 
 
 class Target(NamedTuple):
-    """`family` names the class of its models, and `construction` the function that gives one from a machine
-    and the options. For a clip net, `Network.compile` picks that function by the target's name.
+    """One row of the table. `family` and `construction` are names of the form `module:attribute`.
 
-    It is exported as files with the endings in `formats`, or as a folder if that is also in `layouts`.
+    `construction` is the function that gives a model from a machine and the options. A clip net has none, and
+    `Network.compile` picks one by the target's name.
+
+    `formats` are the endings of the files that it can be exported as, and `layouts` the stock architectures
+    that an export can imitate. A name that is in both is a kind of folder.
     """
 
     name: str
@@ -64,7 +72,7 @@ class Target(NamedTuple):
         return cast(type[Model], resolve_name(self.family))
 
     def construct(self, machine: AnyMachine, options: Mapping[str, int]) -> Model:
-        """The construction alone. `Build.compile` has checked the machine and the options."""
+        """Build the model, with no checks. `Build.compile` has checked the machine and the options."""
         if self.construction:
             return cast(Model, resolve_name(self.construction)(machine, **options))
         return cast(Model, resolve_name(self.family).compile(self.name, machine, **options))
@@ -139,11 +147,11 @@ class Build:
 
     @property
     def keywords(self) -> dict[str, Any]:
-        """The same, as the public functions take it."""
+        """The target's name and its options, as keywords for the public functions."""
         return {"target": self.name, **self.options}
 
     def by_default(self, subject: Subject, name: str | None) -> "Build":
-        """With this target, if none was named and the subject has yet to be compiled."""
+        """This build with the target `name`, if it names none itself and the subject is still a machine."""
         return self if isinstance(subject, Model) else Build(self.name or name, self.options)
 
     def target_of(self, subject: Subject) -> Target:
@@ -157,7 +165,10 @@ class Build:
         return target_named(subject.target)
 
     def require_that(self, subject: Subject, holds: Callable[[Target], bool], lacking: str) -> None:
-        """Refuse a subject whose target fails the test, and name the targets that pass it."""
+        """Refuse a subject whose target fails the test `holds`, and name the targets that pass it.
+
+        `lacking` ends the message "the target has no …".
+        """
         if not holds(target := self.target_of(subject)):
             others = one_of([each.name for each in TARGETS.values() if holds(each)])
             hint = "" if target is TRAINED else f"use {others}"
@@ -186,8 +197,11 @@ class Build:
     def compile(self, machine: AnyMachine, io: str = "stacks") -> Model:
         """Compile a machine, after refusing what the target cannot do.
 
-        A nondeterministic machine first gets its tape of guesses. The model's annotations then record what
-        the weights do not say: the lowering, whether an input may hold the blank, and whether a cycle
+        With `io="stacks"`, the input is loaded straight into the net's state, and with "lines" it is fed in.
+        A nondeterministic machine first gets its tape of guesses, unless it has `guesses` already.
+
+        The model's annotations, which are saved with it, then record what the weights do not say: which plain
+        rules together are one step (the *lowering*), whether an input may hold the blank, and whether a cycle
         rejects.
         """
         target, has_guesses = self.target_of(machine), machine.nondeterministic or machine.guesses
@@ -208,6 +222,7 @@ class Build:
             machine = to_guessing(machine)
         model = target.construct(machine, options)
         model.annotations.update(machine.lowering.annotations())
+        # `reserved` maps each symbol that no input may hold to a hint for the user.
         if machine.blank in machine.reserved:
             model.annotations[NO_BLANK] = machine.reserved[machine.blank]
         if machine.cycles_reject:
@@ -279,7 +294,11 @@ def require_deterministic(subject: Subject, verb: str, hint: str = "") -> None:
 
 
 def _wrong_type(value: object, maker: str) -> TypeError:
-    """The error for an argument that is not what `maker` returns, with a hint for PyTorch's objects."""
+    """The error for an argument that is not what the function `maker` returns, with a hint for PyTorch.
+
+    `is_module` knows only the modules that `tmnn.to_torch` gives. Any other module, or a state dict, is
+    probably a net that the user trained.
+    """
     found = "a PyTorch module; its `to_net()` gives a net" if is_module(value) else shorten(repr(value))
     is_weights = hasattr(value, "state_dict") or isinstance(value, Mapping)
     hint = f"; {_FROM_TORCH}" if is_weights and not is_module(value) else ""

@@ -1,4 +1,10 @@
-"""The Chomsky-hierarchy tasks, each with its machine, a sampler and the benchmark's ids."""
+"""The Chomsky-hierarchy tasks, each with its machine, a sampler and the benchmark's ids.
+
+The benchmark is that of Delétang and others (arXiv:2207.02098). `FORMS`, in `machine/chomsky.py`, has each
+task's `inputs` and `outputs` as strings of symbols, and a symbol's *id* is its place in that string. A
+one-hot input may end in `unused_ids` columns that stand for no symbol. An answer `is_class` if it is always
+one symbol. In some tasks, a *terminator* symbol marks where an answer ends.
+"""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
@@ -50,7 +56,7 @@ class ChomskyTask:
 
 
 def _text(row: ArrayLike, symbols: str, width: int) -> str:
-    """One row of a batch, with an id or `width` scores at each position."""
+    """The text of one row of a batch. Each position has an index into `symbols`, or `width` scores."""
     ids = np.asarray(row)
     # Scores or one-hot rows become ids. The kinds are numpy's: bool, signed, unsigned and float.
     if ids.ndim == 2 and ids.shape[1] == width and ids.dtype.kind in "biuf" and not np.isnan(ids).any():

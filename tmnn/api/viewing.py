@@ -1,4 +1,8 @@
-"""A network as a web page that runs it."""
+"""A network as a web page that runs it.
+
+A *subject* is a machine or a compiled net. Only a `Network`, of exact clip neurons, has a page. A run starts
+from *stacks*: each tape is cut at its head into two, so stacks 0 and 1 are the first tape.
+"""
 
 from collections.abc import Mapping
 from pathlib import Path
@@ -29,6 +33,9 @@ def view(
     """Write a page that needs no other file, or if `path` is None give its bytes.
 
     A machine is compiled for `target`, and its rules label the run. `title` is for a machine with no name.
+
+    The page opens on `input`, with the head on the cell `head` and further `tapes` by number. `guesses` picks
+    a nondeterministic machine's path, which is otherwise searched for.
     """
     if path is not None and Path(path).suffix.lower() not in (".html", ".htm"):
         raise TmnnError(f"cannot write a page to {quoted(Path(path).name)}", "end its name in .html")

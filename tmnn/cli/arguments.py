@@ -1,4 +1,11 @@
-"""The arguments and options that several commands take, and the checks on them that come before any work."""
+"""The arguments and options that several commands take, and the checks on them that come before any work.
+
+Most are decorators. Some wrap the command, to hand it several options as one value. Others pass nothing on,
+and keep the value in click's `context.meta["tmnn.NAME"]`, where `opening.py` looks it up.
+
+A *target* is a construction that turns a machine into a net, and a `Build` is one with its options (see
+`api/targets.py`).
+"""
 
 import os
 import re
@@ -58,6 +65,7 @@ class Whole(IntParamType):
         self._least, self._most = least, most
 
     def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> int:
+        """The number in an option's text. click calls this, and reports the error as bad usage."""
         if (number := _whole_number(str(value))) is not None and self._least <= number <= self._most:
             return number
         most = "up" if self._most == inf else f"to {self._most:,}"
@@ -65,7 +73,7 @@ class Whole(IntParamType):
 
 
 def _whole_number(text: str) -> int | None:
-    """As people write them: 4000000, 4,000,000, 4_000_000 or 4e6. Commas must mark thousands."""
+    """Read 4000000, 4,000,000, 4_000_000 or 4e6, or give None. Commas must mark thousands."""
     with suppress(ArithmeticError, ValueError):
         number = Decimal(text.replace(",", "") if re.fullmatch(r"\d{1,3}(,\d{3})+", text.strip()) else text)
         # `adjusted` is the exponent of the leading digit. Bounding it keeps 1e999999999 from being expanded.
@@ -123,10 +131,10 @@ seed_option = number_option("--seed", "For random choices.", Whole(0, 2**32 - 1)
 
 
 def machine_options(*, listed: bool = False, own: bool = True) -> Decorator:
-    """How a machine becomes a net: `reading_options`, `--target` and, if `own`, the targets' own options.
+    """A decorator that adds the options by which a machine is read and compiled.
 
-    The command gets the target and its options as one `build`.
-    Only the help of the command that has them `listed` says what each target is.
+    They are `reading_options`, `--target` and, if `own`, the targets' own options, such as --cells. The
+    command gets the target and its options as one `build`. With `listed`, the help says what each target is.
     """
     options = [(target.name, option) for target in TARGETS.values() for option in target.options if own]
     names = dict.fromkeys(option.name for _, option in options)
@@ -163,7 +171,10 @@ def max_steps_option(default: int) -> Callable[[F], F]:
 
 
 def input_options(command: Callable[..., T]) -> Callable[..., T]:
-    """What a run starts from. The command gets all of it as one `Input`, which is `given`."""
+    """Add the options that say what a run starts from. The command gets them as one `Input`, named `given`.
+
+    `stray` catches any further arguments, so that an input without --input gets a helpful error.
+    """
 
     @click.argument("stray", nargs=-1, metavar="")
     @click.option("--input", metavar="WORD", help="The first tape. Default: the machine's own, or blank.")
@@ -192,7 +203,7 @@ snap_option = _remembered("--snap", metavar="FRACTION", help=_SNAP_HELP)
 
 
 def reading_options(command: F) -> F:
-    """How a machine's file is read. `read_machine` picks these up, so commands need not pass them on."""
+    """Add --format, --accept-by and --strict. `opening.py` looks them up, so the command never gets them."""
     strict = _remembered("--strict", is_flag=True, help="Treat warnings as errors.")
     help = "How to read the machine. Default: tell by its content."
     format_ = _remembered("--format", type=choice(FORMATS), help=help)
@@ -202,7 +213,7 @@ def reading_options(command: F) -> F:
 
 
 def running_options(command: Callable[..., T]) -> Callable[..., T]:
-    """What `run` and `trace` share. `engine`, `ablate` and `direct` are passed on to the `Runner`."""
+    """Add the options that `run` and `trace` share. `engine`, `ablate` and `direct` are for a `Runner`."""
 
     @click.option("--advice", metavar="FILE", help="Read advice from this file or `-`, as needed.")
     @symbols_option
@@ -211,7 +222,11 @@ def running_options(command: Callable[..., T]) -> Callable[..., T]:
     @click.option("--direct", is_flag=True, help="Run the machine itself, with no net.")
     @wraps(command)
     def checked(**options: Any) -> T:
-        """Refuse options that contradict each other. `given` comes from `input_options`, which goes above."""
+        """Refuse options that contradict each other.
+
+        The command must itself declare `name` and `inputs`, and have `input_options` above this decorator,
+        since that makes `given`.
+        """
         if options["direct"]:
             refuse("--engine --target --dtype --ablate --snap --neurons -o", "to --direct, which runs no net")
         if options["inputs"] is not None and options["given"].word is not None:
@@ -223,7 +238,7 @@ def running_options(command: Callable[..., T]) -> Callable[..., T]:
 
 
 def workers_options(command: F) -> F:
-    """Where many machines are worked on: `jobs` and `cluster`."""
+    """Add --jobs and --cluster, which say where the work on many machines is done."""
     cluster = click.option("--cluster", metavar="ADDRESS", help="Use the Dask scheduler at this address.")
     return number_option("--jobs", "Processes for many machines. Default: one a core.")(cluster(command))
 
@@ -243,7 +258,7 @@ def was_given(flag: str) -> bool:
 
 
 def refuse(flags: str, where: str) -> None:
-    """Refuse any of these flags, with spaces between, that the user typed. `where` ends the message.
+    """Raise if the user typed any of these flags, as in `refuse("--jobs --cluster", "without --all")`.
 
     An option that would have no effect is an error, so that nobody believes that it had one.
     """
@@ -290,7 +305,7 @@ def check_output(output: str, endings: Sequence[str], *sources: str | None, stdo
 
 
 def check_folder(output: str, source: str) -> None:
-    """As `check_output`, for a command that writes a folder."""
+    """Refuse an output folder that is `-`, is named like a file, or is the exported net `source` itself."""
     from tmnn.model.folders import is_exported_folder
 
     if output == "-":

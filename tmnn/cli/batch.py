@@ -1,4 +1,9 @@
-"""Many files with a row for each, as `tmnn check --all` and `tmnn compare` take and print them."""
+"""Many files with a row for each, as `tmnn check --all` and `tmnn compare` take and print them.
+
+A `Row` (in `show/batch.py`) is one file's outcome: its path, its result in a word, its exit code, the seconds
+taken, a headline, lines of details, and the `fields` of its JSON. To *judge* a file is to check or compare
+what was read from it, which gives its row.
+"""
 
 import operator
 import os
@@ -62,7 +67,7 @@ def machine_files(names: Sequence[str], endings: Sequence[str] = MACHINE_ENDINGS
 
 
 class Batch(NamedTuple):
-    """Where the files are judged, and where their rows go. `style` is "text", "csv" or "json"."""
+    """The values of --jobs, --cluster and --junit, and the `style`, which is "text", "csv" or "json"."""
 
     jobs: int | None
     cluster: str | None
@@ -71,9 +76,10 @@ class Batch(NamedTuple):
 
     @contextmanager
     def reported(self, command: str, name: str, *sources: str | None) -> Iterator[list[Row]]:
-        """A list for the command's rows, which are written as JUnit XML. A failure is one row, for `name`.
+        """Yield a list for the command to fill with rows. With --junit, they are then written as XML.
 
-        The XML may replace neither that file nor the other `sources`.
+        If the command fails, the XML has a single row instead, with the error, under the file `name`. That
+        and the `sources` are the command's inputs, which the XML must not overwrite.
         """
         if self.junit is not None:
             arguments.check_output(self.junit, [".xml"], name, *sources)
@@ -88,7 +94,7 @@ class Batch(NamedTuple):
                 write_file(self.junit, junit(rows, command))
 
     def begin_table(self, files: Sequence[str], heading: Callable[[int], str]) -> int:
-        """Print the heading if there is to be a table, and give the width of its column for these names."""
+        """Give the width of the column of file names, and in the text style print `heading(width)`."""
         width = min(max(map(len, ["machine", *files])), 60)
         if self.style == "text":
             say(heading(width))
@@ -104,9 +110,10 @@ class Batch(NamedTuple):
     def each_row(
         self, files: Sequence[str], read: Callable[[str], S], judge: Judge[S], show: Callable[[Row], None]
     ) -> list[Row]:
-        """Show a row for each file, in order, as the results come in.
+        """Read and judge each file, show the rows in order as they come in, and give all of them.
 
-        A file is read here, with whatever it imports, and judged by a worker, which may have no such file.
+        `read` runs in this process, since a worker may be on another computer, which has neither the file nor
+        what it imports. `judge` is pickled and runs in a worker.
         """
         # A single check needs no workers, and so is spared these imports.
         from tmnn.cli.workers import worker_pool
@@ -122,6 +129,8 @@ class Batch(NamedTuple):
 
         rows = []
         with worker_pool(self.jobs, self.cluster, len(files)) as in_order, counting("machine") as count:
+            # `in_order` calls each task in a worker. It gives a `TmnnError` for a call that failed or was
+            # lost.
             for file, row in zip(files, in_order(operator.call, map(task, files)), strict=True):
                 rows.append(_error_row(file, row) if isinstance(row, TmnnError) else row)
                 show(rows[-1])

@@ -1,4 +1,9 @@
-"""`tmnn check`"""
+"""`tmnn check`, which tests a net against a machine and then proves that they agree.
+
+`api/checking.py` does that and gives a report. Here the report becomes a `Row`: a file's name, its result,
+its exit code, the seconds taken, a headline, lines of details and the fields of its JSON. A `Batch` holds the
+options for many files and prints their rows (see `batch.py`), and a `Build` says how to compile a machine.
+"""
 
 import shlex
 import time
@@ -27,7 +32,11 @@ _ONE_OR_ALL = "give a MACHINE and then at most one NET, or add --all for several
 
 
 class _Checker(NamedTuple):
-    """`options` are the keywords of `tmnn.check`, and `flags` the words that repeat how files were read."""
+    """How to check each machine. It is pickled for the workers.
+
+    `options` are keywords of `tmnn.check`. `flags` are the words that a command line needs, to read and
+    compile the files in the same way again.
+    """
 
     options: dict[str, Any]
     build: Build
@@ -42,16 +51,17 @@ class _Checker(NamedTuple):
         started = time.monotonic()
         # The target and its options apply only where no net is given.
         report = check(machine, net, **self.options, **({} if net else self.build.keywords))
+        # Advice is a fixed tape that is stored in a net. The tests were written for the machine's own.
         if report.tests and not report.tests_apply:
             message = f"the `test` lines of {name} were not run on {file[0]}, whose advice is not theirs"
             print_warnings([Diagnostic(message, hint="that net may fail them", severity="warning")])
         # If there is a counterexample, `repeat` is the command line that shows it again.
         repeat = None
         if found := report.counterexample:
-            # A trained net is compared only at the end of a run.
+            # Only a trained net's report has `symbols`. Such a net is compared at a run's end, not at a step.
             steps = [] if report.symbols else ["--max-steps", f"{found.step}"]
             repeat = shlex.join(["tmnn", "check", name, *file, *self.flags, "--input", found.input, *steps])
-        # Only False counts here, since None means that the report does not say.
+        # Only a net with memory modules, which hold its stacks, is proved exact in float32. Others have None.
         may_round = report.exact_in_float32 is False
         code = Exit.NO_ANSWER if self.require_proof and may_round else _EXITS.get(report.result, Exit.NO)
         details, fields = list(report_lines(report, repeat)), report_json(report, repeat)
@@ -115,9 +125,11 @@ def command(names: tuple[str, ...], build: Build, many: bool, batch: Batch, **op
 
 def _flags_to_repeat(build: Build) -> list[str]:
     """The target, its options, and any --format, --accept-by and --snap, as the words of a command line."""
+    # These three options leave their values in `meta`, and are not passed to the command.
     meta = click.get_current_context().meta
     given = build.keywords | {name: meta[f"tmnn.{name}"] for name in ("format", "accept_by", "snap")}
     flags = [(f"--{name.replace('_', '-')}", value) for name, value in given.items() if value]
+    # The value True marks a flag, which is typed alone.
     return [f"{word}" for flag in flags for word in flag if word is not True]
 
 

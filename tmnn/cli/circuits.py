@@ -1,4 +1,8 @@
-"""`tmnn circuits`"""
+"""`tmnn circuits`, which writes a *family* of Boolean circuits, one for each length of input.
+
+They are written as *advice*: digits for a read-only tape, from which the bundled machine `circuit` takes the
+one for its input.
+"""
 
 import os
 from collections.abc import Iterable
@@ -34,7 +38,11 @@ def command(name: str, max_length: int | None, as_text: bool) -> None:
 
 
 def _open_family(name: str, lengths: Iterable[int]) -> Iterable[BooleanCircuit | None]:
-    """The circuit for each length, or None where a file has none. A file beats a built-in family."""
+    """The circuit for each of the `lengths`, which count up from 0 and may be endless.
+
+    A file's family ends at its largest circuit, and has None for a length that it skips. A file is preferred
+    to a built-in family of the same name.
+    """
     if name in FAMILIES and not os.path.isfile(name):  # noqa: PTH113 (this never raises)
         return map(FAMILIES[name], lengths)
     if name != "-" and not os.path.exists(name):  # noqa: PTH110

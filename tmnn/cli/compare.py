@@ -1,4 +1,9 @@
-"""`tmnn compare`"""
+"""`tmnn compare`, which grades *submissions* against a reference. Each may be a machine or a net.
+
+`api/comparing.py` compares one and gives a `Comparison`. Here that becomes a `Row` of the table, and with
+--feedback a web page for the student. A `Batch` holds the options for many files, hands them to workers and
+prints their rows (see `batch.py`).
+"""
 
 import os
 import re
@@ -87,6 +92,7 @@ def command(
                 write_file(path, feedback.page(name, row))
             batch.say_row(row, comparison.table_line(row, width))
 
+        # --strict leaves its value in click's context, which a worker does not have.
         is_strict = click.get_current_context().meta["tmnn.strict"]
         judge = partial(_row, machine, is_strict=is_strict, has_page=bool(pages), tests=examples, **options)
         rows += batch.each_row(files, read, judge, show)
@@ -99,7 +105,10 @@ def command(
 
 
 def _say_csv(lines: list[str]) -> None:
-    """Excel reads UTF-8 only after a byte order mark. Plain ASCII needs none, and scripts prefer none."""
+    """Print CSV, after a byte order mark if it is not all ASCII and does not go to a terminal.
+
+    Excel reads UTF-8 only after that mark, but scripts prefer to have none.
+    """
     if not (all(map(str.isascii, lines)) or is_terminal(sys.stdout)):
         sys.stdout.write("\N{BYTE ORDER MARK}")
     say_lines(lines)
@@ -118,7 +127,11 @@ def _files(names: list[str], reference_and_tests: list[str | None]) -> list[str]
 
 
 def _pages(folder: str, files: list[str]) -> dict[str, tuple[str, Path]]:
-    """For each submission, its name below the folder that all share, and its page, whose folder is made."""
+    """Make the folder, and map each submission's path to its name and the path of its feedback page.
+
+    The name is the path below the folder that all submissions share. So `class/ann/a.tm` beside
+    `class/bob/a.tm` has the name `ann/a.tm`, and the page `ann_a.tm.html`.
+    """
     with os_errors_as(f"cannot make the folder {folder}"):
         Path(folder).mkdir(parents=True, exist_ok=True)
     shared = os.path.commonpath([Path(file).absolute().parent for file in files])
@@ -133,7 +146,7 @@ def _pages(folder: str, files: list[str]) -> dict[str, tuple[str, Path]]:
 
 
 def _read(accept: frozenset[str], name: str) -> Subject:
-    """A machine or a net. A machine with no accept states of its own gets those of `accept` that it has."""
+    """Read a machine or a net. A machine with no accept states gets those of --accept that it has."""
     source = opening.open_source(name, or_net=True)
     subject = opening.read_net(source, Build()) if source.is_net else opening.read_machine(source)
     if not accept or isinstance(subject, Model) or subject.accept:
@@ -152,7 +165,7 @@ def _row(reference: Subject, path: str, other: Subject, is_strict: bool, has_pag
     """
     started = time.monotonic()
     report = compare(reference, other, **how)
-    # The reader's warnings were printed as the file was read, or with --strict have stopped that.
+    # The reader's warnings were dealt with as the file was read, so only the comparison's own are left.
     further = tuple(warning for warning in report.warnings if warning not in reading_warnings(other))
     if is_strict and further:
         raise TmnnError(further[0])
@@ -162,7 +175,10 @@ def _row(reference: Subject, path: str, other: Subject, is_strict: bool, has_pag
 
 
 def _first_mistake(report: Comparison, other: Subject) -> list[str]:
-    """The lines of the submission's own run on the counterexample."""
+    """The submission's run on the counterexample, as lines of a trace for its feedback page.
+
+    A run that is too long for the page ends in "...". With no counterexample there are no lines.
+    """
     if not (found := report.counterexample):
         return []
     # The counterexample is spelled with the reference's blank, and the submission may have another.
@@ -173,6 +189,7 @@ def _first_mistake(report: Comparison, other: Subject) -> list[str]:
         lines = [line.plain for line in trace_table(subject, traced.job.runner.runnable, traced.steps())]
     except TmnnError as error:
         return [error.summary]
+    # Only a nondeterministic machine has a `search`, which chose the path that is shown.
     if traced.job.search and traced.job.search.verdict == "reject":
         lines.insert(0, "No path accepts. This is one of those that get furthest.")
     return [*lines, "..." if traced.reached_last else result_line(traced.result())]

@@ -1,4 +1,8 @@
-"""`tmnn compile`"""
+"""`tmnn compile`, which writes a machine's weight file, or with --emit the text of a stage on the way.
+
+`build` is the construction that --target names, with its options. *Advice* is the digits on a machine's
+read-only tape, which are compiled into one weight.
+"""
 
 import sys
 

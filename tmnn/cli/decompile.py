@@ -1,4 +1,8 @@
-"""`tmnn decompile`"""
+"""`tmnn decompile`, which prints the machine that `api/decompiling.py` reads from a net's weights.
+
+A *doubt* is a sentence on why that machine is not proved equal to the net. A *trained* net was never
+compiled, so what is read from it is a finite automaton, written as a Turing machine.
+"""
 
 import click
 
@@ -49,6 +53,7 @@ def command(name: str, output: str | None, against: str | None, as_json: bool) -
 
     # With --json or --against, stdout has the report, so the machine is written only if -o is given.
     if text is not None and (output is not None or not (as_json or against)):
+        # Only now is it known whether the machine is a .tm or a .pda, so the ending is checked again.
         own, other = (".tm", ".pda") if machine and machine.language == "tm" else (".pda", ".tm")
         if (output or "").lower().endswith(other):
             raise TmnnError(f"{output} is named like another kind of file", f"end its name in {own}")
@@ -73,6 +78,7 @@ def _what_is_proved(net: Model, machine: AnyMachine) -> str:
         states = counted(len({rule.state for rule in machine.rules if "-" not in rule.state}), "state")
         return f"in float32, the net answers as this automaton of {states} does, on every word"
     sizes = f"{counted(len(machine.states), 'state')} and {counted(len(machine.rules), 'rule')}"
+    # A net has a `room` if not every input fits: its tapes have few `cells`, or it is a transformer.
     within_room = f"at every step that fits in its {'cells' if net.cells else 'context'}"
     reach = within_room if net.room else "on every input and at every step"
     return f"the net runs a machine of {sizes} exactly, {reach}"

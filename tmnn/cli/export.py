@@ -1,4 +1,8 @@
-"""`tmnn export`"""
+"""`tmnn export`, which checks the output's name and leaves the work to `api/exporting.py`.
+
+The *safe depth* is how many symbols a stack may hold while floats are certain to be exact. A net with *memory
+modules* keeps its stacks outside its neurons.
+"""
 
 import click
 

@@ -84,7 +84,7 @@ def cli() -> None:
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run the command line, by default `sys.argv`'s, and give its exit code."""
-    # Compiling and proving make millions of objects, and next to no cycles.
+    # Compiling and proving make millions of objects and next to no cycles, so garbage is collected seldom.
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)  # Nor need they be freed one by one as the process ends.
     return int(exit_code_of(lambda: _dispatch(list(sys.argv[1:] if arguments is None else arguments))))
@@ -108,7 +108,10 @@ def _dispatch(arguments: list[str]) -> int:
 
 
 def _in_our_words(error: click.UsageError) -> Diagnostic:
-    """One of click's errors as ours are: one line, no capital, and a hint unless it suggests a name."""
+    """Reword one of click's errors like ours: one line, with no capital and no full stop.
+
+    It gets a hint, unless click's message already asks "Did you mean …?".
+    """
     message = " ".join(error.format_message().split()).removesuffix(".")
     command = error.ctx.command_path if error.ctx else "tmnn"
     hint = "" if "?" in message else f"see `{command} --help`"

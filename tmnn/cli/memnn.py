@@ -1,4 +1,9 @@
-"""`tmnn memnn world`, `train`, `eval`, `ask`, `index` and `lookup`."""
+"""`tmnn memnn world`, `train`, `eval`, `ask`, `index` and `lookup`.
+
+A Memory Network (see `tmnn/memnn`) answers a question about a *story*, which is a list of statements. It
+first picks the statements that the answer rests on, its *supports*, one in each *hop*. An *index* is the
+variant for a large memory of *facts*, each a subject, a relation and an object.
+"""
 
 import os
 import re
@@ -37,14 +42,18 @@ _output_option = click.option("-o", "--output", required=True, metavar="MODEL", 
 def _file(
     path: str, limit: limits.Limit, progress: Callable[[str], None] = lambda _: None
 ) -> tuple[Iterator[str], str]:
-    """The lines of a file or of stdin, which are read as they are needed, and its name for messages."""
+    """The lines of a file, or of stdin for `-`, and its name for messages.
+
+    The lines are read as they are needed. `limit` bounds their bytes, and `progress` is given a status text.
+    """
     label = "<stdin>" if path == "-" else path
 
     def lines() -> Iterator[str]:
-        # A regular file is refused by its size at once. Anything else counts as 0 here, and as it is read.
+        # Too large a regular file is refused at once. A pipe has no size, so it is counted as it is read.
         limit.enforce(os.path.isfile(path) and Path(path).stat().st_size, label)  # noqa: PTH113
         count = size = 0
         for arrived in streams.lines(path):
+            # `arrived` is a list of lines, in which UNDECODED finds any byte that was not UTF-8.
             text = "\n".join(arrived)
             if bad := UNDECODED.search(text):
                 place = streams.place(path, count + text.count("\n", 0, bad.start()) + 1)
@@ -108,6 +117,7 @@ def train_command(
         )
     model = train(stories, Settings(hops, not no_time, updates, seed))
     save_model(model, output)
+    # `u_o` is the part of the model that picks supports. An `adaptive` model may stop before its last hop.
     count, most_hops = len(questions), model.u_o.hops
     accuracy = model.correct(stories) / count
     if as_json:
@@ -220,6 +230,7 @@ def lookup_command(model_path: str, questions: tuple[str, ...], hashing: str, as
     index, code = load_index(model_path), Exit.OK
     for question, words in zip(questions, asked, strict=True):
         _warn_of_unseen(index.vocabulary.dictionary.unseen(words))
+        # The facts found share a subject and a relation. Each is spelled as (subject, relation, object).
         found = index.look_up(words, hashing)
         facts = [index.facts.spelled(fact) for fact in found.facts]
         if unmatched := index.unmatched(words, found.facts[0]) if facts else []:

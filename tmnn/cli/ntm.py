@@ -1,4 +1,13 @@
-"""`tmnn ntm train`, `eval`, `plot` and `compare`. They import JAX and matplotlib only when needed."""
+"""`tmnn ntm train`, `eval`, `plot` and `compare`. They import JAX and matplotlib only when needed.
+
+A *task* generates training sequences: it is one of the NTM paper's, or a `MachineTask`, whose examples are a
+machine's answers. A `Recipe` holds the hyperparameters. A `TrainingRun` is what a checkpoint holds: the task,
+the recipe, the parameters, the count of `sequences` trained on, and a `history` with a record for each
+validation (see `ntm/runs.py`). Its `ending` is "solved", "sequences" once those are spent, or None.
+
+A *size* is an input's length, with the number of repeats for repeat-copy. `arguments.refuse` raises if the
+user typed any of the flags that it is given.
+"""
 
 import os
 import re
@@ -97,7 +106,7 @@ def train_command(output: str, resume: bool, minutes: float | None, as_json: boo
 
 
 def _train(run: TrainingRun, seconds: float = inf, save: Callable[[], None] = lambda: None) -> None:
-    """Train this run while showing its progress. `save` is called at the start and after each validation."""
+    """Train for up to so many seconds, showing progress. `save` is called first and after each validation."""
     with needs_extra("learn"):
         from tmnn.ntm.training import train
 
@@ -107,6 +116,8 @@ def _train(run: TrainingRun, seconds: float = inf, save: Callable[[], None] = la
 
     save()
     with StatusLine() as status:
+        # `train` yields after each validation, with a reason if it has given up and begun from new
+        # parameters.
         for restart_reason in train(run, seconds, show_progress):
             save()
             if restart_reason:
@@ -126,16 +137,21 @@ def _check_usage(task: str | None, machine: str | None, resume: bool, model: str
 
 
 def _task(task: str | None, length: int | None, **options: Any) -> Task:
-    """The paper's task of this name, or else the task of learning the machine that the options name."""
+    """The paper's task of this name, or else the task of learning the machine that --machine names.
+
+    `length` is the longest input to train on, and `options` are the other options of `train`.
+    """
     if task:
         return replace(TASKS[task], length=length or TASKS[task].length)
     source = opening.open_source(options["machine"])
     read = opening.read_machine(source)
+    # --format leaves its value in `meta`. A label is a path, or a name in angle brackets such as <stdin>.
     format = click.get_current_context().meta["tmnn.format"]
     text, path = decode(source.data, source.label), Path(source.label.strip("<>")).name
     if arguments.was_given("--accept-by") or re.search(r'(^|[\r\n])\s*import\s*"', text, re.IGNORECASE):
         # A checkpoint holds the machine's text, and must open without that option or any other file.
         format, text = read.language, convert(read, read.language).text
+    # The goal is what is learned, the verdict or the output. `training_examples` is keyed by length.
     made = with_goal(MachineTask(length or LENGTH, text, path, format, options["think"]), options["learn"])
     if missing := [str(n) for n in range(1, made.length + 1) if n not in made.training_examples]:
         note(f"note: {path} halted on no input that was tried of length {shorten(', '.join(missing))}")
@@ -143,12 +159,16 @@ def _task(task: str | None, length: int | None, **options: Any) -> Task:
 
 
 def _require_same(run: TrainingRun, path: str, task: str | None, machine: str | None, **given: Any) -> None:
-    """The first command may be repeated with --resume. Only the budget and the rate may differ."""
+    """With --resume, refuse any option that the user typed and that differs from the checkpoint at `path`.
+
+    So the first command may be repeated as it was. Only --sequences and --rate may change.
+    """
     if task not in (None, run.task.name):
         raise TmnnError(f"{path} was trained on {run.task}, not on {task}")
     trained_on = getattr(run.task, "machine", None)
     if machine is not None and opening.read_machine(opening.open_source(machine)) != trained_on:
         raise TmnnError(f"{path} was not trained on {machine} as it is now")
+    # `saved` has the checkpoint's values under the options' names.
     saved = asdict(run.recipe) | asdict(run.task)
     saved |= {"seed": run.seed, "model": run.recipe.kind, "learn": saved.get("goal")}
     for name, value in given.items():
@@ -159,6 +179,7 @@ def _require_same(run: TrainingRun, path: str, task: str | None, machine: str | 
 
 def _report(run: TrainingRun, path: str, as_json: bool) -> None:
     """Say how training ended, and how good the best model is."""
+    # A run that has no ending of its own was stopped by --minutes.
     best, ending = run.best_record, run.ending or "minutes"
     if as_json:
         fields = {"path": path, "task": run.task.name, "model": run.recipe.kind, "seed": run.seed}
@@ -201,6 +222,7 @@ def evaluate_command(path: str, lengths: Lengths, repeats: int | None, as_json: 
 def _in_words(scores: dict[str, Any]) -> str:
     """What `evaluate` found, as a sentence."""
     wrong, cost = f"{scores['wrong_bits']:.3f} wrong bits", f"a cost of {scores['cost_bits']:.2f} bits"
+    # Only repeat-copy has a marker, which ends its output, and only ngrams has a known optimum.
     if "wrong_marker_bits" in scores:
         wrong += f" ({scores['wrong_marker_bits']:.3f} more in the marker)"
     if "optimal_cost_bits" in scores:
@@ -235,7 +257,11 @@ def plot_command(
 
 
 def _plotter(kind: str, output: str, sources: Sequence[str]) -> Callable[..., None]:
-    """Check that a plot can be written. The result writes it, given the arguments of its kind in `plots`."""
+    """Check now that a plot can be written, and give a function that draws and writes it later.
+
+    `kind` names a function in `ntm/plots.py`, which gets that function's arguments. `sources` are the input
+    files, which the output must not replace.
+    """
     format = picture_format(output)
     arguments.check_output(output, [f".{format}"], *sources)
     with needs_extra("plot"):
@@ -293,6 +319,8 @@ def compare_command(
         if as_json:
             say_json(row)
         else:
+            # `accuracy` has each run's share of right answers, and then the compiled net's. `guessing` is the
+            # share for always giving the commonest answer, and `distinct` counts the different inputs.
             shares = map(percent, [*row["accuracy"].values(), row["guessing"]])
             say(_line([f"{size.length:,}", *shares, f"{row['distinct']:,}"], headings))
     if draw and rows:

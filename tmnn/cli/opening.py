@@ -1,4 +1,9 @@
-"""Opening the machine or the compiled model that an argument names."""
+"""Opening the machine or the compiled model that an argument names.
+
+A `Source` is the bytes that were read, with a `label` for messages. A `Build` is the --target that the user
+named, with its options. --format, --accept-by, --strict, --symbols and --snap are not passed to a command:
+`arguments.py` keeps them in click's `context.meta["tmnn.NAME"]`, and they are looked up here.
+"""
 
 import sys
 from collections.abc import Iterable, Sequence
@@ -20,7 +25,10 @@ from tmnn.model.tapes import Result, nfc
 
 
 def open_source(name: str, *, or_net: bool = False) -> Source:
-    """The bytes that an argument names: stdin, a file, a one-line machine or a bundled one."""
+    """The bytes that an argument names: stdin, a file, a one-line machine or a bundled one.
+
+    With `or_net`, an exported net's folder is preferred to a bundled machine of the same name.
+    """
     if name == "-":
         return Source(read_stream(sys.stdin.buffer, "<stdin>"), "<stdin>")
     only, *others = expanded([name])
@@ -66,6 +74,7 @@ def read_net(source: Source, build: Build) -> Model:
     from tmnn.api.importing import imported, read_weights, step_of, what_snapping_does
     from tmnn.clip.model import Network
 
+    # `step` is the fraction, such as 1/64, to whose multiples `imported` rounds the weights, or None.
     step = step_of(click.get_current_context().meta.get("tmnn.snap"))
     label = source.label
     as_saved = read_folder(label) if source.is_folder else read_weights(source.data, label, step)
@@ -79,6 +88,7 @@ def read_net(source: Source, build: Build) -> Model:
 
 def note_remarks(subject: Subject, results: Iterable[Result]) -> None:
     """Pass on what a machine's format has to say about the states in which these runs halted."""
+    # A machine's reader may have left a sentence under a state's name. A net has none.
     remarks = getattr(subject, "remarks", {})
     states = {each.state for each in results if each.verdict == "halt"}
     for remark in {remarks[state] for state in states if state in remarks}:

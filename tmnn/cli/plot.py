@@ -1,4 +1,4 @@
-"""`tmnn plot`"""
+"""`tmnn plot`, which checks the options and leaves the drawing to `api/plotting.py`."""
 
 from typing import Any
 
@@ -37,12 +37,14 @@ from tmnn.model.tapes import UndecodableError
 def command(name: str, output: str, given: Input, build: Build, **options: Any) -> Exit:
     """Draw a run, a net, its weights or a machine's states."""
     kind, options = options["kind"], options | build.keywords
+    # The default kind depends on the subject, which is not yet read. The first kind has all of their formats.
     arguments.check_output(output, [f".{format_of(output, kind or KINDS[0])}"], name)
     if not (of_run := shows_run(kind, options["tick"], has_input=given != Input())):
         arguments.refuse("--max-steps --target" if kind == "states" else "--max-steps", f"to --kind {kind}")
     subject = opening.open_subject(name, build)
     if of_run and not (isinstance(subject, Model) and subject.target == TRAINED.name):
         opening.note_default_input(subject, given)
+    # With --bare, this collects the title and the notes that the picture leaves out.
     caption: list[str] = []
     try:
         with watch() as progress:

@@ -1,4 +1,8 @@
-"""`tmnn precision`"""
+"""`tmnn precision`, which prints a `Finding` for each floating-point type (see `clip/floats/precision.py`).
+
+A net holds a stack as the digits of one number, so a deep stack needs more bits than a float has. The *safe
+depth* is how many symbols are certain to fit. A *tick* is one update of all neurons.
+"""
 
 import click
 
@@ -44,8 +48,9 @@ def command(name: str, given: Input, max_steps: int, build: Build, as_json: bool
 def _cells(finding: Finding) -> dict[str, str]:
     """A finding as a row of the table, with each cell under its heading.
 
-    The verdict is that of `run --dtype`, which stops before it might round. The `divergences` are those of
-    a run that does not stop, each None if there is none.
+    The verdict is that of `run --dtype`, which stops before it might round. The `divergences` say where a run
+    that does not stop first differs from the exact one: in any neuron, in the tapes or the state, and in the
+    state. Each is None if that never happens.
     """
     dtype, depth, verdict, steps, *divergences = finding
     cells = {"type": dtype, "safe depth": "any" if depth == ANY_DEPTH else str(depth)}

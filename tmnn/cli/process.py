@@ -36,6 +36,8 @@ def exit_code_of(command: Callable[[], int]) -> int:
             for number in ENDING_SIGNALS:
                 # A signal that the caller ignores, as `nohup` does, stays ignored.
                 if signal.getsignal(number) == signal.SIG_DFL:
+                    # The inner call installs `_unwind` and gives the old handler, which is put back
+                    # afterwards.
                     afterwards.callback(signal.signal, number, signal.signal(number, _unwind))
             code = command()
             for stream in _open_streams():

@@ -1,8 +1,12 @@
 """The file of `tmnn run --machines --resume`, to which a sweep adds the results that it lacks.
 
+A *sweep* runs each machine of a *list*, and writes a *row* of CSV or JSON for each, in the list's order. So
+the rows of an interrupted sweep must match the start of the list. `sweep.py` drives it.
+
 Results of different options must never be mixed in one file, and a row of CSV does not show its options. So
-they are recorded beside the results, in FILE.options. If that record is missing, as when the results were
-saved from stdout, nothing is taken on trust: the machines are run again, and must give the same rows.
+they are kept beside the results, in FILE.options, which is the *record*. If that is missing, as when the
+results were saved from stdout, nothing is taken on trust: the machines are run again, and must give the same
+rows.
 
 The file is locked while a sweep runs, and nothing in it changes until all of it is known to fit.
 """
@@ -62,7 +66,7 @@ def _read_record(path: Path) -> Options:
 
 
 def _lock(file: BinaryIO, name: str) -> None:
-    """The system lifts this lock when the process ends, however it does, so none is ever left behind."""
+    """Lock the file, or raise if another sweep has. The system lifts the lock however the process ends."""
     try:
         if sys.platform == "win32":
             import msvcrt
@@ -91,7 +95,10 @@ class ResultsFile:
         self._is_recorded = self._check_record(recorded)
 
     def skip_done(self, machines: Iterator[str]) -> Iterator[Row]:
-        """Take from the list the machines whose rows are known to be right, and give those rows."""
+        """Yield each old row, and take its machine off the iterator, which leaves those still to run.
+
+        With no record, this yields and takes nothing, and `add` checks the old rows against new results.
+        """
         if self._is_recorded:
             for row in self._unmatched:
                 self._require_same(row, {"machine": cell(next(machines, None))})
@@ -101,7 +108,7 @@ class ResultsFile:
             note(f"note: if you are sure of them, save this as {self._record}: {json.dumps(self._facts())}")
 
     def add(self, lines: list[str]) -> None:
-        """Compare these lines with any old rows that are still unmatched, and append the rest."""
+        """Take the next lines of results. While old rows are left they must agree, and the rest are added."""
         for at, line in enumerate(lines):
             if not (old := next(self._unmatched, None)):
                 self._first = self._first or self._parse(line)
@@ -111,8 +118,9 @@ class ResultsFile:
             self._require_same(old, self._parse(line))
 
     def finish(self) -> None:
-        """The list has ended, so an old row that is left belongs to another list."""
+        """At the end of the list, refuse any old row that is left, and write the record if it is missing."""
         for old in self._unmatched:
+            # No machine is empty, so this raises "… is not next in the list".
             self._require_same(old, {"machine": ""})
         self._write_record()
 
@@ -127,7 +135,10 @@ class ResultsFile:
         self._file.flush()
 
     def _read_rows(self) -> Iterator[Row]:
-        """Each whole row. After the last, a line that was cut short is removed, and a new CSV is headed."""
+        """Yield each complete row of the file, and after the last make the file ready for appending.
+
+        That removes a last line that an interruption cut short, and gives an empty CSV file its heading.
+        """
         is_csv, whole_bytes = self._style == "csv", 0
         for number, raw in enumerate(self._file, 1):
             self._place, line = f"{self._name}:{number}", raw.decode("utf-8-sig", "replace").rstrip("\r\n")
@@ -160,7 +171,7 @@ class ResultsFile:
         return TmnnError(f"{self._place}: this is not a line of a sweep's {self._style.upper()}", _HINT)
 
     def _facts(self) -> Options:
-        """What the record holds, if the file's results are this sweep's."""
+        """What the record should hold: this sweep's options, and the checksum of the file's first row."""
         return {**self._options, _CHECKSUM: crc32(json.dumps(self._first).encode())}
 
     def _check_record(self, recorded: Options) -> bool:
@@ -175,7 +186,10 @@ class ResultsFile:
         return True
 
     def _require_same(self, old: Row, new: Row) -> None:
-        """Compare the fields that `new` has. Some results have the machine in the list's own letter case."""
+        """Raise unless the old row agrees with the fields that `new` has.
+
+        The machine's letter case is ignored, since some results spell it as the list does.
+        """
         if old["machine"].upper() != new["machine"].upper():
             raise TmnnError(f"{self._place}: {quoted(old['machine'])} is not next in the list", _HINT)
         for key in [key for key in _COMPARED if key in new and old[key] != new[key]]:

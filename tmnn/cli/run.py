@@ -1,4 +1,9 @@
-"""`tmnn run`"""
+"""`tmnn run`, for one input, for each line of --inputs, or for each machine of --machines.
+
+The decorators from `arguments.py` gather options: `given` is the input with its head, further tapes and
+guesses, and `build` is the target that a machine is compiled for. `how` holds `engine`, `ablate`, `direct`
+and `dtype`, for the `Runner`. An `Outcome` is a run's `Result`, or the `TmnnError` for a bad input.
+"""
 
 import json
 from collections.abc import Iterable
@@ -86,7 +91,10 @@ def command(
 
 
 def _run_lines(runner: Runner, given: Input, inputs: str, max_steps: int, as_json: bool) -> Exit:
-    """Answer each line as it arrives. Unlike in `tmnn.run_each`, a bad one does not end the others."""
+    """Run each line of the file `inputs` as a word, as it arrives, and give the highest exit code.
+
+    `given` has the rest of the input. Unlike in `tmnn.run_each`, a bad line does not end the others.
+    """
     runner.require_usable(given)
     arriving: Iterable[list[str]] = streams.lines(inputs)
     # These are the highest exit code, the number of lines answered, and a result for each halting state.
@@ -110,14 +118,15 @@ def _exit(outcome: Outcome) -> Exit:
 
 
 def _report(word: str, outcome: Outcome, place: str, as_json: bool) -> tuple[str | None, str | None]:
-    """A line for stdout and one for stderr, either of which may be missing.
+    """What to print for one input: a line for stdout and one for stderr, either of which may be None.
 
-    A `place` names a line of --inputs. Line n of stdout must then answer line n, so even no result gets a
-    line.
+    `place` is a prefix such as `words.txt:3: ` for a line of --inputs, and is otherwise empty. With a place,
+    line n of stdout must answer line n of the file, so a run with no output gets an empty line.
     """
     if isinstance(outcome, TmnnError):
         if not as_json:
             return "", f"{place}error: {outcome.summary}"
+        # Bytes that were not UTF-8 are lone surrogates here, which a reader of the JSON may refuse.
         word = UNDECODED.sub("\ufffd", word)
         return json.dumps({"input": word, "verdict": "error", "error": outcome.summary}), None
     remark = place + result_line(outcome) if outcome.error or not as_json else None

@@ -1,6 +1,7 @@
 """Text from a file or stdin, as it arrives.
 
-Bytes that are not UTF-8 come as lone surrogates. In lines so does a NUL, since UTF-16 is full of them.
+Bytes that are not UTF-8 come as lone surrogates, which the caller can find and report. `lines` makes a NUL
+one too, so that a file in UTF-16, which is full of them, is reported in the same way.
 """
 
 import codecs
@@ -18,11 +19,13 @@ _BYTES_IN_A_READ = 2**15
 
 def lines(path: str) -> Iterator[list[str]]:
     """The whole lines of a file, or of stdin for `-`, in lists of as many as have arrived."""
+    # This drops a byte order mark, and True makes it turn every kind of line end into "\n".
     decoder = io.IncrementalNewlineDecoder(codecs.getincrementaldecoder("utf-8-sig")("surrogateescape"), True)
     # These are the pieces of the line whose end has not yet arrived, and their total length.
     unfinished, length = [""], 0
     with opened(path) as stream:
         while piece := stream.read1(_BYTES_IN_A_READ):
+            # A NUL becomes 0xFF, which is never valid UTF-8.
             first, *others = decoder.decode(piece.replace(b"\0", b"\xff")).split("\n")
             unfinished.append(first)
             limits.INPUT_SYMBOLS.enforce(length := length + len(first), path)
@@ -44,9 +47,10 @@ def place(path: str, number: int) -> str:
 
 
 def chunks(path: str) -> Iterator[str]:
-    """The text in pieces. The first are whatever has arrived, so that a slow writer is not waited for.
+    """The text of a file of advice, in pieces. *Advice* is the digits for a machine's read-only tape.
 
-    Later ones double in size, since a run that needs more advice starts again with each piece.
+    The first pieces are whatever has arrived, so that a slow writer is not waited for. Later ones double in
+    size, since a run that needs more digits starts again with each piece.
     """
 
     def pieces(stream: io.BufferedReader) -> Iterator[bytes]:

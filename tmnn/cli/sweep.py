@@ -2,6 +2,11 @@
 
 The list is read as it arrives and cut into tasks of some machines each. A worker runs a task and formats its
 lines, so that this process has little more to do than to write them.
+
+Each machine is in the one-line notation for busy beavers, such as `1RB1LB_1LA---`, where `---` is a missing
+rule. A `Sweep` says how to run one (see `api/sweeping.py`), and its *score* is the number of cells that it
+leaves non-blank. A None among the machines or the tasks says that the input has paused, so that the results
+so far are written without waiting for more.
 """
 
 import json
@@ -55,12 +60,14 @@ def sweep_list(
         if resume is not None:
             check_output(resume, [".csv"] if style == "csv" else [".jsonl", ".json"], path)
             results = stack.enter_context(open_results(resume, style, sweep.options))
+            # The machines that the file has already are taken off `machines`, and only counted.
             for row in results.skip_done(filter(None, machines)):
                 tally[_ending(row["machine"], row["verdict"], row["state"], row["cycles"] == "true")] += 1
             write = results.add
         elif style == "csv":
             write([CSV_HEADING])
         show = stack.enter_context(counting("machine", tally.total(), to_stdout=resume is None))
+        # `in_order` runs the tasks in the workers. It gives a `TmnnError` for a task that failed or was lost.
         for done in in_order(partial(_run_task, sweep, style), _tasks(machines, sweep)):
             if isinstance(done, TmnnError):
                 raise done
@@ -112,8 +119,9 @@ def _read_list(path: str) -> Iterator[str | None]:
 
 
 def _tasks(machines: Iterator[str | None], sweep: Sweep) -> Iterator[list[str] | None]:
-    """The machines in groups, each for one worker. A None ends a group early, and the workers get one."""
+    """The machines in groups, each for one worker. A None ends a group early, and is passed on."""
     most = _MACHINES_IN_A_TASK if sweep.direct else _NETS_IN_A_TASK
+    # Every machine may run to its limit, so a higher limit means fewer machines in a task.
     size = max(1, min(_STEPS_IN_A_TASK // (sweep.max_steps + 1), most))
     for are_machines, run_of in groupby(machines, bool):
         while are_machines and (task := list(filter(None, islice(run_of, size)))):
@@ -135,7 +143,7 @@ def _run_task(sweep: Sweep, style: Style, machines: list[str]) -> tuple[list[str
 
 
 def _ending(machine: str, verdict: str, state: str | None, cycles: bool) -> str:
-    """The key under which a result is counted.
+    """The key under which a result is counted: its verdict, `cycles`, or a halt at a missing rule.
 
     The machine has a row for each of the states A, B and on, with `_` between the rows. A state that has a
     row can halt only at a `---`.

@@ -42,7 +42,7 @@ VERDICT_EXITS = {stop: _ANSWERS.get(stop, Exit.NO_ANSWER) for stop in Stop}
 
 
 def is_terminal(stream: TextIO) -> bool:
-    """On Windows, `NUL` passes for a terminal too, but it has no size."""
+    """Whether the stream is a terminal. It must have a size too, since on Windows `NUL` passes `isatty`."""
     try:
         return stream.isatty() and os.get_terminal_size(stream.fileno()) is not None
     except (OSError, AttributeError):  # A stream that the caller closed is None.
@@ -157,7 +157,11 @@ class StatusLine(ExitStack):
 
 @contextmanager
 def watch(*, until: float = inf) -> Iterator[Progress]:
-    """Show progress on a terminal before step `until`, and say how far the run got if it is interrupted."""
+    """Yield a callback that takes a run's steps and ticks so far, and shows them on a terminal.
+
+    A *tick* is one update of a net, and either count may be None. The line is wiped at step `until`, where
+    the caller's own output begins. After Ctrl-C, a note says how far the run got.
+    """
     reached: tuple[int | None, int | None] = (0, None)
 
     def progress(steps: int | None, ticks: int | None) -> None:
@@ -189,6 +193,7 @@ def counting(noun: str, before: int = 0, *, to_stdout: bool = True) -> Iterator[
         rate = (done - before) / max(monotonic() - started, _SECONDS_BETWEEN_PROGRESS)
         status.show(f"{counted(done, noun)} done, {rate:,.0f} a second")
 
+    # `to_stdout` says that the results go there. An endless delay keeps the line from ever showing.
     with StatusLine(inf if to_stdout and is_terminal(sys.stdout) else 0, interval=0) as status:
         show(before)
         yield show

@@ -1,4 +1,12 @@
-"""`tmnn trace`"""
+"""`tmnn trace`, which shows a run by steps or by ticks, or with -o saves a *recording* of its activations.
+
+A *step* is one transition of the machine, and a *tick* is one update of all neurons. `api/running.py` makes
+the `Trace`, and `api/activations.py` the recording. An edited net may reach activations that stand for no
+configuration, which raises `UndecodableError`.
+
+The decorators from `arguments.py` gather options: `given` is the input, `build` is the target that a machine
+is compiled for, and `how` holds `engine`, `ablate` and `direct`.
+"""
 
 import sys
 from collections.abc import Iterator
@@ -75,6 +83,7 @@ def command(
         with watch(until=inf if to_file else first) as progress:
             how |= {"max_steps": limit, "progress": progress, **build.keywords}
             traced = trace(subject, given, first=first, last=last, **how)
+            # Only a nondeterministic machine has a `search`, which chose the path that is shown.
             if traced.job.search and traced.job.search.verdict == "reject":
                 note("no path accepts, so this is one that gets furthest")
             if last is not None:
@@ -85,6 +94,7 @@ def command(
                 return Exit.OK
             result = traced.result()
     except NoPathError as error:
+        # The search found no path to show, but its verdict is still the answer.
         result = error.result
     except UndecodableError as error:
         note(f"undecodable: {error}")
@@ -96,6 +106,7 @@ def command(
 
 def _show_steps(traced: Trace, as_json: bool) -> None:
     """Print the steps as a table or as JSON. If one cannot be decoded, raise after those before it."""
+    # A table has room only for the tops of the stacks, whereas JSON gives them whole.
     subject, steps = traced.job.subject, traced.steps(tops_only=not as_json)
     if as_json:
         for step in steps:
@@ -104,7 +115,10 @@ def _show_steps(traced: Trace, as_json: bool) -> None:
     faults: list[UndecodableError] = []
 
     def while_decodable() -> Iterator[Step]:
-        """The table is laid out from its first rows, which must still be shown if a later one fails."""
+        """Yield the steps, and keep an error for later.
+
+        The table reads some rows ahead to lay out its columns, and an error among them would lose them all.
+        """
         try:
             yield from steps
         except UndecodableError as error:
@@ -122,6 +136,7 @@ def _show_ticks(traced: Trace, as_json: bool) -> None:
         for moment in traced.ticks():
             say_json(tick_json(net, moment))
     else:
+        # The table shows rounded values, for which the symbols near the top of each stack are enough.
         say_styled(tick_table(net, traced.ticks(NEAR_THE_TOP), line_width()))
 
 

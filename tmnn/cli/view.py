@@ -1,4 +1,4 @@
-"""`tmnn view`"""
+"""`tmnn view`, which names the output and leaves the page to `api/viewing.py`."""
 
 import sys
 from pathlib import Path
@@ -21,6 +21,8 @@ from tmnn.model.inputs import Input
 @arguments.machine_options(own=False)
 def command(name: str, output: str | None, given: Input, build: Build) -> None:
     """Write a web page that plays a net's run, offline."""
+    # The stem names the output and titles the page. In `regex:PATTERN`, the pattern is unfit for a file's
+    # name.
     stem = None if name == "-" else "regex" if name.startswith("regex:") else Path(name).stem
     if output is None and stem is None:
         raise TmnnError("this machine has no file to name the output after", "add -o page.html")

@@ -46,7 +46,10 @@ _INSTALL_HINT = "install this version of tmnn on every worker, and restart them"
 
 @contextmanager
 def worker_pool(jobs: int | None, cluster: str | None, tasks: int = sys.maxsize) -> Iterator[Any]:
-    """The workers that --jobs and --cluster ask for, as a function `in_order(work, tasks)` to use them."""
+    """Start the workers that --jobs or --cluster asks for, and yield `_in_order` bound to them.
+
+    `tasks` is how many there will be, if that is known, so that no more processes start than are needed.
+    """
     if cluster is not None:
         arguments.refuse("--jobs", "to --cluster, which uses all of its workers")
     with closing(_Processes(worker_count(jobs, tasks)) if cluster is None else _Cluster(cluster)) as workers:
@@ -149,7 +152,11 @@ class _Processes:
 
 
 def _serve(pipe: Connection) -> None:
-    """The life of a local worker. It leaves Ctrl-C to its parent, and ends if that is killed outright."""
+    """The main loop of a local worker: receive a call, run it, and send back the result.
+
+    The parent ends its workers itself, so a worker ignores Ctrl-C, and drops the parent's handlers of other
+    signals. If the parent is killed outright, a thread notices that and ends the worker.
+    """
 
     def end_with_the_parent() -> None:
         if parent := multiprocessing.parent_process():
@@ -183,6 +190,7 @@ class _Cluster:
             self._client = Client(address, timeout=_SECONDS_TO_CONNECT, set_as_default=False)
         except (OSError, ValueError):
             raise TmnnError(f"no Dask scheduler answers at {quoted(address)}", hint) from None
+        # With `pure=False`, Dask does not merge tasks that are equal.
         self._executor = self._client.get_executor(pure=False)
         self._threads, self._counted_at = sum(self._client.nthreads().values()), monotonic()
         if not self._threads:
@@ -199,9 +207,11 @@ class _Cluster:
         return max(1, self._threads)
 
     def submit(self, call: bytes) -> Waiter:
-        """Dask waits for ever on a task that it cannot unpickle, so it gets one that names nothing of ours.
+        """Send a pickled call to the cluster, and give a function that waits for its result.
 
-        That task is `pickle.loads`. If tmnn is missing where it runs, it fails like any other.
+        Dask waits for ever on a task that it cannot unpickle, so the task must name nothing of ours. It is
+        `pickle.loads`, of bytes whose unpickling runs the call. If a worker lacks tmnn, the task then fails
+        like any other.
         """
         task = pickle.dumps(_CallOnUnpickling(call))
         try:
@@ -239,7 +249,7 @@ class _CallOnUnpickling:
 
 
 def _run_if_same_version(digest: str, call: bytes) -> Any:
-    """Every task is checked, since a worker may join the cluster at any time."""
+    """Run the call if this worker's source has the sender's digest. A worker may join at any time."""
     if digest != _source_digest():
         return TmnnError("a worker has another version of tmnn", _INSTALL_HINT)
     return _run_call(call)
