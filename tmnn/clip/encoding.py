@@ -3,6 +3,11 @@
 Digits travel as strings with one character, `chr(digit)`, for each. Values stay pairs of integers:
 `Fraction` takes a greatest common divisor at every turn, which is quadratic on a deep stack. For the same
 reason, a tick's `Activations` share one denominator, and are put in lowest terms only when they are shown.
+
+Stacks are numbered from 0, two for each tape. The even one is the *left* stack, with the cells left of the
+head, and the odd one is the *right* stack, with the head's cell on top. A *tick* is one update of all
+neurons. A *memory module* stores the deep part of a stack outside the net, in *chunks* of a few symbols (see
+`ports`).
 """
 
 from collections.abc import Iterable, Mapping
@@ -24,7 +29,7 @@ _CHUNKS_KEPT = 2**16
 
 @dataclass(frozen=True)
 class Encoding:
-    """Each symbol's digits, as they lie on a tape from left to right."""
+    """How symbols are written as digits. `codes` has each symbol's digits, from left to right on the tape."""
 
     base: int
     codes: Mapping[str, tuple[int, ...]]
@@ -90,7 +95,10 @@ class Encoding:
         return "".join(map(self._digits[is_left(stack)].__getitem__, symbols))
 
     def decode(self, numerator: int, denominator: int, stack: int) -> str:
-        """The symbols, top first, on the stack that has this value."""
+        """The symbols, top first, of the stack whose value is numerator / denominator.
+
+        `stack` is that stack's number, which says whether the codes lie reversed on it.
+        """
         digits = expansion(numerator, denominator, self.base)
         if digits is None:
             raise UndecodableError("its value is not a finite string of digits")
@@ -127,7 +135,10 @@ BIT_ENCODING = Encoding(4, {"_": (0,), "0": (1,), "1": (3,)}, "_")
 
 
 def numerators(stacks: list[str], base: int) -> tuple[list[int], int]:
-    """The values of strings of digits, over one denominator."""
+    """The values of these strings of digits, as numerators over one denominator.
+
+    In base 4, the digits 1 3 and the digit 3 give ([7, 12], 16).
+    """
     depth = max(map(len, stacks), default=0)
     padded = [digits.ljust(depth, ZERO_DIGIT) if digits else "" for digits in stacks]
     # The denominator, base to the power of `depth`, is the digit 1 followed by so many zeros.
@@ -145,7 +156,7 @@ def whole_number(digits: str, base: int) -> int:
 
 
 def expansion(numerator: int, denominator: int, base: int) -> str | None:
-    """The digits after the point, or None if they never end or the value is outside [0, 1)."""
+    """The fraction's digits after the point, or None if they never end or it is outside [0, 1)."""
     if not 0 <= numerator < denominator:
         return None
     numerator, denominator = lowest_terms(numerator, denominator)
@@ -199,10 +210,10 @@ def _digit_of_bits(base: int) -> dict[str, str]:
 
 
 class Activations(NamedTuple):
-    """The neurons that are not zero, over a common denominator, and what any memory modules hold.
+    """The exact state of a net at one tick. Neuron n has the value `numerators[n] / denominator`.
 
-    Where an engine was asked to look only at the tops of the stacks, `omitted` counts each one's other
-    symbols.
+    Neurons that are 0 are left out. `stored` has the chunks in each memory module, oldest first. If only the
+    tops of the stacks were asked for, `omitted` has, for each stack, how many deeper symbols were left out.
     """
 
     numerators: dict[int, int]
@@ -230,7 +241,11 @@ class Activations(NamedTuple):
 
 
 def combine(small: Mapping[int, Rational], deep: Mapping[int, int], denominator: int) -> Activations:
-    """Activations from plain values, overridden by numerators over a denominator that may be huge."""
+    """Merge two mappings from neurons to values into one `Activations`.
+
+    `small` has ordinary fractions. `deep` has numerators over `denominator`, which may be huge, as for a deep
+    stack. Where both have a neuron, `deep` wins.
+    """
     common = lcm(*{value.denominator for value in small.values()})
     values = {n: value.numerator * (common // value.denominator) * denominator for n, value in small.items()}
     values.update({neuron: numerator * common for neuron, numerator in deep.items()})

@@ -2,6 +2,9 @@
 
 Each method only names the module that does the work, and imports it when it is called, since a command should
 load no more than it uses.
+
+A *target* is the name of a construction, such as "realtime". A *tick* is one update of all neurons, and a
+*step* is one move of the machine. `Model`, in `tmnn.model.model`, says what each method must do.
 """
 
 from collections.abc import Iterator
@@ -41,7 +44,11 @@ class Network(ClipNet, Model):  # type: ignore[override]
 
     @classmethod
     def compile(cls, target: str, machine: "AnyMachine", *, lines: bool = False) -> Self:
-        """The whole pipeline: to a PDA, through the target's construction, and then any lines or advice."""
+        """Turn the machine into a PDA, and build the target's net for that. The default is `realtime`.
+
+        Further neurons are then added if the machine has *advice*, a fixed read-only tape that goes into one
+        weight, or if `lines` asks for the input and output to pass a symbol a tick.
+        """
         from tmnn.clip.constructions.bounded import to_bounded
         from tmnn.clip.constructions.classic import to_classic
         from tmnn.clip.constructions.input_output import with_advice, with_lines
@@ -51,6 +58,7 @@ class Network(ClipNet, Model):  # type: ignore[override]
 
         constructions = {"classic": to_classic, "universal": to_universal, "bounded": to_bounded}
         net = constructions.get(target, to_realtime)(to_pda(machine))
+        # This records the machine's inner states (see `prove`), so that the net counts steps as it does.
         net = replace(net, annotations=machine.lowering.annotations())
         if machine.advice:
             net = with_advice(net, machine.advice)
@@ -88,7 +96,8 @@ class Network(ClipNet, Model):  # type: ignore[override]
     def step_cost(self) -> int:
         """The rough cost of a step, as a multiple of a usual net's. Many neurons count for at most 3.
 
-        The ticks count twice over, since the long program that needs many of them also makes each one slow.
+        `tmnn check` tests that much less by default. The ticks of a step are squared, since the long program
+        that needs many of them also makes each one slow.
         """
         ticks, symbols = self.pace.per_step // _USUAL_TICKS, len(self.alphabet) // _USUAL_SYMBOLS
         return max(1, ticks**2, symbols, min(len(self.names) // _USUAL_NEURONS, 3))
@@ -101,7 +110,10 @@ class Network(ClipNet, Model):  # type: ignore[override]
         return roles_of(self)
 
     def lockstep(self, machine: "AnyMachine") -> "Lockstep":
-        """Its own lockstep also runs the PDA, and names the first wrong neuron by a fresh compile."""
+        """A checker that runs this net beside the machine and its PDA, and compares them at every step.
+
+        It is given a way to compile the machine afresh, so that it can name the first neuron that is wrong.
+        """
         from tmnn.clip.proof.blame import NetworkLockstep
         from tmnn.machine.translations import to_pda
 
@@ -111,7 +123,9 @@ class Network(ClipNet, Model):  # type: ignore[override]
     def prove(self, machine: "AnyMachine", deadline: "Deadline") -> "Proof":
         """Try to prove that the net runs this machine.
 
-        If the machine has inner states and the net does not tell its state, the proof is given `entry_ticks`.
+        *Inner* states are those that tmnn adds to split a written transition into plain rules. The
+        `universal` net has no neurons for states, and gives no signal at an inner one. So the proof is then
+        told the tick at which the net's program first reaches each state.
         """
         from tmnn.clip.constructions.universal import entry_ticks
         from tmnn.clip.proof.prove import prove_network

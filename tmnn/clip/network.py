@@ -2,6 +2,19 @@
 
 The interface takes no part in a tick, except that its port may give inputs or act as memory. `ClipNet` is all
 that the engines, the proof and the exports see. `Network`, in `model.py`, adds the methods that call them.
+
+Terms used here:
+
+A *tick* is one update of all neurons, and a *step* is one transition as the machine's author wrote it. A
+transition may be split into several plain *rules*, which pass through *inner* states that begin no step. The
+net's `lowering` lists those states (see `model.lowering`).
+
+Tape t, counting from 0, is the stacks 2t, left of the head, and 2t + 1, from the head rightward. `Stacks` has
+a string for each, top first. In the net a stack is one number (see `encoding`).
+
+A *port* is what feeds the net from outside (see `ports`). It may be *lines*, which carry input and output a
+symbol a tick; *advice*, a read-only tape held in one weight; or *memory modules*, which store the deep part
+of each stack.
 """
 
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
@@ -21,7 +34,10 @@ from tmnn.model.tapes import Configuration, Halt, Stacks, UndecodableError, requ
 
 
 class ProgramCounter(NamedTuple):
-    """One neuron holds a `whole` program, a digit an instruction, and others the `rest` still to scan."""
+    """Where the `universal` net keeps its program, as a number with a digit in `base` for each instruction.
+
+    The neuron `whole` has all of it, and the sum of the neurons `rest` has the part that is still to scan.
+    """
 
     whole: int
     rest: tuple[int, ...]
@@ -29,11 +45,11 @@ class ProgramCounter(NamedTuple):
 
 
 class Readout(NamedTuple):
-    """How to read a configuration mid-run.
+    """How to read the machine's state and tapes in the middle of a run.
 
-    A step begins at each tick at which a neuron of `states` is 1; its state is None if it does not tell
-    which. A stack in `held` then has its top symbol outside its value: that symbol's digit is the
-    blank's, plus the weighted sum given.
+    `states` maps a neuron to the state that the machine is in when that neuron is 1, or to None if it shows
+    only that a step begins. `held` has the stacks whose top symbol, the *cell*, then lies outside the stack's
+    value. It maps each to weights by neuron: their weighted sum is the symbol's digit less the blank's.
     """
 
     states: Mapping[int, str | None]
@@ -56,10 +72,13 @@ class Pace(NamedTuple):
 
 @dataclass(frozen=True, kw_only=True)
 class ClipNet(ClipWeights):
-    """`annotations` are the keys of a weight file's metadata that are no part of the net, kept for saving.
+    """The weights together with their interface.
 
-    `warnings` are what its reader noticed. `rule_numbers` has, under the name of each neuron that stands for
-    a rule, that rule's place in the machine. Only a fresh compile knows it.
+    `target` names the construction that made the net. `halts` lists the neurons that end a run, each with its
+    state and verdict. `guesses` describes the last tape of a nondeterministic machine, whose symbols choose
+    among its rules. `annotations` are the keys of a weight file's metadata that are no part of the net, kept
+    for saving, and `warnings` are what the file's reader noticed. `rule_numbers` maps the name of each neuron
+    that stands for a rule to that rule's place in the machine. Only a fresh compile knows it.
     """
 
     target: str
@@ -121,7 +140,12 @@ class ClipNet(ClipWeights):
 
     @cached_property
     def why_not_stacks(self) -> str | None:
-        """What keeps the lifter and the proof from taking the stacks' values as strings, if anything."""
+        """Why the stacks' values cannot be treated as strings of symbols, or None if they can.
+
+        The proof needs that, and so does the lifter, which finds from the weights which automaton a net is.
+        """
+        # A value does not show trailing zeros. They are allowed only if the blank is all zeros, so that the
+        # stack is endless anyway, and the net has no lines, advice or memory.
         if not (self.encoding.shows_depth or (self.encoding.blank_is_zero and self.port == Port())):
             return "a symbol's code has the digit 0, so a stack's value does not show where it ends"
         if self.bits and (self.pad or self.memory or self.held):
@@ -145,7 +169,8 @@ class ClipNet(ClipWeights):
 
     @cached_property
     def step_pace(self) -> Pace:
-        """The pace of the author's steps, where `pace` is that of rules. The input may add its `delay`."""
+        """The pace of the author's steps, whereas `pace` is that of rules. The input may add `delay`."""
+        # Some rules may come before the first step and after the last. A step has at most `longest` rules.
         extra = self.pace.ticks_for(self.lowering.rules_for(0, 0))
         return Pace(self.pace.per_step * self.lowering.longest, extra)
 
@@ -179,7 +204,10 @@ class ClipNet(ClipWeights):
         return self.readout is not None and not self.readout.states.keys().isdisjoint(ones)
 
     def read_stacks(self, x: Activations) -> Stacks:
-        """What the stacks' neurons hold. After a halt, that is the whole of the tapes."""
+        """Decode each stack from the sum of its neurons, followed by whatever a memory module stores of it.
+
+        A cell that is held apart is not included. After a halt none is, so these are then the whole tapes.
+        """
         stacks = []
         for stack, neurons in enumerate(self.stacks):
             try:
@@ -197,11 +225,12 @@ class ClipNet(ClipWeights):
         states = {named[neuron] for neuron in x.numerators if neuron in named and x.is_one(neuron)}
         if len(states) != 1:
             raise UndecodableError(f"the state no longer decodes: {len(states)} states are active")
+        # A stack's body is all of it but a cell that is held apart.
         bodies = enumerate(read_stacks() if read_stacks else self.read_stacks(x))
         return Configuration(states.pop(), tuple([self.read_cell(x, stack) + body for stack, body in bodies]))
 
     def read_cell(self, x: Activations, stack: int) -> str:
-        """The top symbol of a stack that holds it apart as a step begins, and nothing for any other stack."""
+        """The top symbol of a stack in `readout.held`, as a step begins. For any other stack it is ""."""
         if not self.readout or (weights := self.readout.held.get(stack)) is None:
             return ""
         total = sum([weights[n] * x.numerators[n] for n in weights.keys() & x.numerators.keys()])
@@ -228,6 +257,7 @@ class ClipNet(ClipWeights):
         """A copy whose advice weight holds these digits."""
         assert self.advice
         tape, source, target = astuple(self.advice)
+        # The weight is the value of the tape's right stack. Each of the `pad` blanks above it shrinks that.
         value = self.encoding.value(digits, advice_stack(tape)) * self.encoding.shrink**self.pad
         return self.with_weight(source=self.names[source], target=self.names[target], value=value)
 
@@ -236,7 +266,10 @@ class ClipNet(ClipWeights):
         return self.with_advice("") if self.advice else self
 
     def ablated(self, held: Collection[int]) -> Self:
-        """The net with these neurons at 0 from tick 0 on. It is an edit, so every engine sees the same."""
+        """A copy in which the neurons `held` are 0 from tick 0 on.
+
+        Their incoming weights, biases and initial values are zeroed, so no engine needs to know of ablation.
+        """
         if not held:
             return self
         rows, biases, initial = list(self.rows), list(self.biases), list(self.initial)
@@ -244,7 +277,8 @@ class ClipNet(ClipWeights):
             rows[neuron], biases[neuron], initial[neuron] = {}, 0, 0
         stacks = list(self.stacks)
         for stack, neurons in enumerate(self.stacks):
-            # Loading writes to a stack's first neuron. If that is held, a new, unread one takes its place.
+            # Loading writes the input to a stack's first neuron. If that must stay 0, a new neuron that feeds
+            # nothing is put in front of it to take the input.
             if neurons and neurons[0] in held:
                 stacks[stack] = (len(rows), *neurons)
                 rows, biases, initial = [*rows, {}], [*biases, 0], [*initial, 0]
@@ -259,7 +293,7 @@ class ClipNet(ClipWeights):
         )
 
     def observed_part(self) -> Self:
-        """The net with only the neurons that its interface names, and those that feed them.
+        """A copy that holds at 0 every neuron which the interface neither names nor depends on.
 
         A run's result cannot depend on the others, such as probes. One that decays would gain bits at every
         tick, and make every tick slower than the last.
@@ -283,7 +317,7 @@ class ClipNet(ClipWeights):
 
 
 def feeding(rows: Sequence[Mapping[int, Rational]], neurons: Iterable[int]) -> set[int]:
-    """These neurons, and every neuron that they depend on."""
+    """These neurons, and every neuron that they depend on. `rows[n]` has n's incoming weights by source."""
     pending = list(found := set(neurons))
     while pending and len(found) < len(rows):
         pending += (new := rows[pending.pop()].keys() - found)

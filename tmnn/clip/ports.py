@@ -4,6 +4,13 @@ A plain network gets its tapes as the first values of its stacks, and nothing af
 case. Lines, advice and memory each change some of its answers, so the code that loads, ticks, reads and
 describes a network asks its port, and need not know which one it has. `weight_file.py` has their part of
 the file.
+
+A *tick* is one update of all neurons. `Stacks` has a string for each stack, top first, two for each tape:
+`stacks[0]` lies left of the first tape's head, and `stacks[1]` starts at the head, so it has the input word.
+In the net a stack is one number (see `encoding`), which is the sum of the neurons in `net.stacks[stack]`.
+*Loading* writes it to the first of those, with `net.pad` blanks on top, the *padding*. The *engines* compute
+ticks exactly. *Advice* is a read-only tape that is the same for every input, whose symbols are called its
+digits. A *chunk* is a fixed number of a stack's symbols, encoded as one number.
 """
 
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
@@ -28,7 +35,7 @@ Tops = Sequence[tuple[int | None, int]]
 class Feed(NamedTuple):
     """A run's input: stacks to load, and then values for the inputs at each of the first ticks.
 
-    Inputs are numbered on from the neurons.
+    In a net with n neurons, input i has the index n + i.
     """
 
     stacks: Stacks
@@ -36,11 +43,12 @@ class Feed(NamedTuple):
 
 
 class FinalState(NamedTuple):
-    """Where a run from the `loaded` stacks ended: as the step at its limit began, at a halt, or out of ticks.
+    """Where a run from the `loaded` stacks ended: at its limit of steps, at a halt, or out of ticks.
 
-    `onward` gives the activations at the ticks after a halt, for output lines. It may give only those lines'
-    neurons, and move the ticks at which all are 0 forward. An engine may know a quicker way to `read_stacks`
-    than from `x`. A run that `ran_away` was ended because its numbers kept growing.
+    `x` has the activations then, and `steps` and `tick` are None if they are not known. `onward` gives the
+    activations at the ticks after a halt, for output lines. It may give only those lines' neurons, and move
+    the ticks at which all are 0 forward. An engine may know a quicker way to `read_stacks` than from `x`. A
+    run that `ran_away` was ended because its numbers kept growing.
     """
 
     x: Activations
@@ -85,7 +93,11 @@ class Port:
         return self.holding(net, net.initially_active, net.padded(stacks), tops)
 
     def holding(self, net: ClipWeights, others: ByNeuron, stacks: Sequence[str], tops: Tops) -> Activations:
-        """Activations with these stacks. The `others` are the neurons that hold no stack."""
+        """The activations in which each stack's value lies in the neuron that `tops` names for it.
+
+        `others` has the values of the remaining neurons. The counts in `tops` matter only with memory
+        modules.
+        """
         digits = [net.encoding.digits(symbols, stack) for stack, symbols in enumerate(stacks)]
         values, denominator = numerators(digits, net.encoding.base)
         held = {neuron: value for (neuron, _), value in zip(tops, values, strict=True) if neuron is not None}
@@ -157,7 +169,10 @@ class Lines(Port):
         return combine(net.initially_active, {}, 1)
 
     def concluded(self, net: ClipWeights, result: Result, stacks: Stacks, final: FinalState) -> Result:
-        """The first tape is what the output lines say, and their ticks count too."""
+        """The result with the word on the output lines as its first tape, and the ticks up to `done` added.
+
+        A run that did not halt has sent nothing, so its result is unchanged.
+        """
         if final.at_limit or final.onward is None:
             return result
         output: list[str] = []
@@ -181,10 +196,11 @@ class Lines(Port):
 
 @dataclass(frozen=True)
 class AdviceWeight(Port):
-    """The weight from `source` to `target` is the value of the advice, under the padding, for this tape.
+    """A port whose weight from the neuron `source` to `target` is the advice, encoded as a padded stack.
 
-    So long a weight would lengthen every number in an exact engine. But as compiled it acts in the first tick
-    alone, and then the engines take it as an input to that tick. Other digits can be given in the same way.
+    `tape` is the advice tape's number, counting from 1. A weight with so many digits would lengthen every
+    number in an exact engine. But as compiled it acts in the first tick alone, so the engines take it as an
+    input to that tick instead. A run can be given other advice in the same way.
     """
 
     tape: int
@@ -196,8 +212,9 @@ class AdviceWeight(Port):
         return self.source, self.target
 
     def digits_in(self, net: ClipWeights) -> str:
-        """The advice that the weight holds."""
+        """Decode the advice from the weight, which must be the value of a string without blanks."""
         stack = advice_stack(self.tape)
+        # The padding only shrinks the advice's value, so dividing undoes it.
         value = net.rows[self.target].get(self.source, 0) / net.encoding.shrink**net.pad
         try:
             digits = net.encoding.decode(value.numerator, value.denominator, stack)
@@ -228,6 +245,7 @@ class AdviceWeight(Port):
         Its value is the weight itself, unless the advice tape's stack has digits. Those then replace it, and
         are taken off the stack.
         """
+        # `entry` is the index of the input that `engine_rows` adds.
         stack, encoding, entry = advice_stack(self.tape), net.encoding, len(net.names)
         if not self.acts_once(net):
             if stacks[stack]:
@@ -241,7 +259,7 @@ class AdviceWeight(Port):
         return Feed(with_digits(stacks, self.tape, ""), [Activations({entry: value}, denominator)])
 
     def concluded(self, net: ClipWeights, result: Result, stacks: Stacks, final: FinalState) -> Result:
-        """The result, with the advice counted: the digits that were loaded, or else the weight's."""
+        """The result, with a count of the advice digits read, or with the verdict that they ran out."""
         digits = final.loaded[advice_stack(self.tape)] or self.digits_in(net)
         return with_advice_counted(result, stacks, self.tape, digits)
 
@@ -250,10 +268,10 @@ class AdviceWeight(Port):
 
 
 class Module(NamedTuple):
-    """A stack of values, which acts after each tick.
+    """A memory module: a stack of chunks outside the net. `push` and `pop` are the neurons that it serves.
 
-    If `push` is above 0, it stores that value and zeroes the neuron. Then if `pop` is 0, it moves its newest
-    value there, or a chunk of blanks if it has none.
+    After each tick, if the push neuron is above 0, the module stores its value and zeroes it. Then, if the
+    pop neuron is 0, the module moves its newest value there, or a chunk of blanks if it has none.
     """
 
     push: int
@@ -262,9 +280,9 @@ class Module(NamedTuple):
 
 @dataclass(frozen=True)
 class Memory(Port):
-    """A module for each stack. Below a stack's neurons lies its `pop` neuron, and then what is stored.
+    """A port with a memory module for each stack. `chunk` is the number of symbols in a chunk.
 
-    Loading cuts a stack into chunks of this many symbols.
+    From the top, a stack lies in its own neurons, then in its module's `pop` neuron, and then in the module.
     """
 
     chunk: int
@@ -290,6 +308,7 @@ class Memory(Port):
         for stack, (symbols, (neuron, in_top)) in enumerate(zip(stacks, tops, strict=True)):
             if neuron is not None:
                 x[neuron] = value(symbols[:in_top].ljust(in_top, blank), stack)
+            # There is always at least one chunk, if only of blanks, to wait in the pop neuron.
             starts = range(in_top, max(len(symbols), in_top + size), size)
             waiting, *rest = (value(symbols[at : at + size].ljust(size, blank), stack) for at in starts)
             x[self.modules[stack].pop] = waiting
@@ -304,7 +323,11 @@ class Memory(Port):
         return [list(dropwhile(self.blank_chunk(net, s).__eq__, chunks)) for s, chunks in enumerate(x.stored)]
 
     def whole_stack(self, net: ClipWeights, x: Activations, stack: int, top: str) -> str:
-        """`top`, then the pop neuron's chunk, then the stored ones from the newest, less final blanks."""
+        """All of a stack's symbols, without the blanks at its bottom.
+
+        `top` has those in its own neurons. The pop neuron's chunk follows, then the stored ones, newest
+        first.
+        """
         waiting = x.sum([self.modules[stack].pop]), x.denominator
         chunks = [waiting, *(chunk.as_integer_ratio() for chunk in reversed(x.stored[stack]))]
         symbols = [net.encoding.decode_chunk(*chunk, stack) for chunk in chunks]

@@ -5,7 +5,11 @@ lists the neurons of stacks, states and halts. The names tell the kind of most o
 guide to a state, since states may be called anything and long names are cut short: `state.a.next` could
 belong to `a` or to `a.next`. So a neuron gets its state from the interface, by way of the weights.
 
-docs/research.md says what each role promises of the activations.
+The interface's *readout* lists the neurons that mark each state. A stack's *cell* is its top symbol, where
+that is held in neurons of its own. A *chunk* is a few symbols on their way to or from a memory module, and a
+*guard* counts the symbols that a stack's neurons hold. A *relay* only passes a signal on, towards a state or
+a halt. The names come from `constructions/`, where F1 to F4 are the layers of `classic`. docs/research.md
+says what each role promises of the activations.
 """
 
 import re
@@ -66,7 +70,10 @@ _REPEAT = r"(?:~\d+)?"
 
 @dataclass(frozen=True)
 class Role:
-    """A field is None where it does not apply. Tape t has the stacks 2t, on the left, and 2t + 1."""
+    """What one neuron is for. A field is None where it does not apply.
+
+    `stack` is a number: tape t, counting from 0, has the stacks 2t, on the left, and 2t + 1.
+    """
 
     kind: RoleKind
     stack: int | None = None
@@ -75,7 +82,7 @@ class Role:
 
 
 def grouped(names: Sequence[str], neurons: Iterable[int] | None = None) -> dict[str, list[int]]:
-    """The neurons under the first words of their names, which is how summaries and pictures list them."""
+    """These neurons, or all, grouped by their names up to the first dot: `rule.q[0]` goes under "rule"."""
     groups: dict[str, list[int]] = {}
     for neuron in range(len(names)) if neurons is None else neurons:
         groups.setdefault(names[neuron].partition(".")[0], []).append(neuron)
@@ -83,7 +90,7 @@ def grouped(names: Sequence[str], neurons: Iterable[int] | None = None) -> dict[
 
 
 def roles_of(net: ClipNet) -> tuple[Role, ...]:
-    """Names give a first guess, the interface overrides it, and the weights then add the states."""
+    """Each neuron's role. Names give a first guess, the interface overrides it, and weights add states."""
     # Without a readout the net is not as tmnn compiled it, and its names may mean anything.
     roles = list(_by_name(net)) if net.readout else [Role("unknown")] * len(net.names)
     for neuron, role in list(_by_interface(net, roles)):
@@ -119,6 +126,8 @@ def _by_name(net: ClipNet) -> Iterator[Role]:
     stacks = _stacks_by_name(net)
     symbols = {printable(symbol): symbol for symbol in net.alphabet}
     stack, symbol = ("|".join(map(re.escape, words)) for words in (stacks, symbols))
+    # A bit of a cell or a top may have a neuron for each place that it is copied from, with this suffix. A
+    # whole name is then like `right.cell>=1.from-left.top`.
     origin = rf"\.from-(?:pop|(?:{stack})\.(?:cell|top))"
     # These match the names that the constructions give to a stack's neurons, each with its kind.
     parts: list[tuple[str, RoleKind]] = [
@@ -145,11 +154,14 @@ def _by_name(net: ClipNet) -> Iterator[Role]:
 
 
 def _stacks_by_name(net: ClipNet) -> dict[str, int]:
-    """Each stack's number under its name, which is read off the neuron that it is loaded into."""
+    """Map each stack's name to its number. The name is taken from that of the stack's first neuron.
+
+    For a stack `left` that is `left.pop` in `realtime`, `left.keep` in `bounded`, and `F1.left` in `classic`.
+    """
     stacks = {}
     for stack, neurons in enumerate(net.stacks):
-        # With advice, a stack first waits in a neuron that is named for its tape alone.
-        # So the name is that of its second neuron then, and otherwise that of its first, if it has one.
+        # A net with advice has an extra neuron `load.…` in front, which is skipped. A stack may have no
+        # neurons.
         for neuron in neurons[bool(net.advice) :][:1]:
             if found := re.fullmatch(rf"(?:(.*)\.(?:pop|keep)|F1\.(.*?)){_REPEAT}", net.names[neuron]):
                 stacks[found[1] or found[2]] = stack
@@ -157,7 +169,10 @@ def _stacks_by_name(net: ClipNet) -> dict[str, int]:
 
 
 def _follow_relays(net: ClipNet, roles: list[Role], ends: Iterable[int], kind: RoleKind) -> None:
-    """Give this kind to the relays that lead to one of the `ends`, with the state of that end."""
+    """Walk back from the neurons `ends` along positive weights, and label the relays found, in `roles`.
+
+    Each gets this `kind`, and the state of the end that it leads to.
+    """
     pending = list(ends)
     while pending:
         target = pending.pop()
@@ -169,9 +184,10 @@ def _follow_relays(net: ClipNet, roles: list[Role], ends: Iterable[int], kind: R
 
 
 def _find_states_of_rules(net: ClipNet, roles: list[Role]) -> None:
-    """Give each rule neuron the state whose halt, or relay to a halt, it has a negative weight to.
+    """Fill in the state of each rule neuron that has none yet, in `roles`.
 
-    A machine stops in a state unless one of that state's rules applies, so those rules inhibit the stop.
+    A machine stops in a state unless one of that state's rules applies. So a rule neuron has a negative
+    weight to its state's halt neuron, or to a relay that leads there, and takes the state from that.
     """
     for target, role in enumerate(roles):
         if role.kind in ("halt", "stopping"):

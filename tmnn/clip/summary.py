@@ -1,4 +1,11 @@
-"""A network described: its sizes, its encoding and its equations."""
+"""Descriptions of a net for `tmnn inspect`: its sizes, its encoding and its equations.
+
+The *target* is the construction that made the net. Its *pace* is how many ticks (updates of all neurons) a
+step of the machine may take. The *encoding* gives each symbol a code of digits, by which a stack is one
+number. A net may also have a *port* (see `ports`): *lines* that carry input and output a symbol a tick, an
+*advice* tape held in a weight, or *memory* modules that store stacks in *chunks* of a few symbols. *Guesses*
+are the symbols on an extra tape that choose among a nondeterministic machine's rules.
+"""
 
 from collections.abc import Iterator
 from typing import Any
@@ -49,6 +56,7 @@ def description(net: ClipNet) -> Iterator[tuple[str, object]]:
     groups = [f"{group} {count:,}" for group, count in facts["groups"].items()]
     codes = [f"{symbol!r} = {' '.join(map(str, code))}" for symbol, code in facts["codes"].items()]
     halts = [f"{halt.state} ({halt.verdict})" if halt.state else halt.verdict for halt in net.halts]
+    # The pace is exact for `realtime` (1 tick) and `bounded` (which has memory). Other targets' steps vary.
     bound = "" if net.pace.per_step == 1 or net.memory else "at most "
     pace = f"{bound}{counted(net.pace.per_step, 'tick')} a step, and {net.pace.extra:,} more to load and halt"
     for label, text in [
@@ -87,7 +95,10 @@ def _updates(net: ClipNet) -> Iterator[tuple[str, list[tuple[str, Rational]], Ra
 
 
 def _program_length(net: ClipNet) -> int | None:
-    """The instructions in a universal net, whose counter starts just past the last. Others have none."""
+    """How many instructions the program of a `universal` net has, or None for any other net.
+
+    At tick 0 nothing is left to scan, so the program counter then reads as the program's length.
+    """
     if not (net.readout and net.readout.counter):
         return None
     return net.read_counter(net.load(("",) * len(net.stacks)))

@@ -2,6 +2,16 @@
 
 The arrays hold the net's numbers. The JSON, which is called the *metadata*, holds its *interface*: which
 neurons are stacks, halts and states, and its port. An exported file carries the same metadata.
+
+The arrays are the weights `w`, the biases `b`, the initial activations `x0`, and the weights `u` from any
+input lines. A *port* is the net's input and output lines, its advice weight or its memory modules (see
+`ports`). The *readout* says which neurons show the machine's state mid-run, and the *pace* bounds the ticks
+for a step (see `network`). *Guesses* are symbols on a last tape that choose among a nondeterministic
+machine's rules.
+
+A `Meta` is a JSON value that checks its type as it is read, and records which keys were asked for. The others
+are kept as the net's *annotations*, and saved again. The key `requires` lists the features without which a
+reader would run the net wrongly.
 """
 
 from collections.abc import Mapping, Sequence
@@ -55,6 +65,7 @@ def read_net(file: ModelFile) -> ClipNet:
         raise TmnnError("`names` is not valid text") from None
     interface = read_interface(meta, names)
     if isinstance(lines := interface["port"], Lines):
+        # U has a column for each symbol's line, and one for the line that says that there is a symbol.
         feeds = _matrix(_flat_arrays(file, _INPUT_MATRIX), "u", meta, len(names), len(lines.symbols) + 1)
         interface["port"] = lines.with_rows(feeds)
     biases, initial = (tuple(_rationals(arrays, name, meta)) for name in ("b", "x0"))
@@ -64,7 +75,11 @@ def read_net(file: ModelFile) -> ClipNet:
 
 
 def _sparse(name: str, rows: Mapping[int, Mapping[int, Rational]], long: list[dict[str, object]]) -> Arrays:
-    """A matrix as four arrays, with an entry for each weight: row, column, numerator and denominator."""
+    """A matrix as four arrays, with an entry for each weight: row, column, numerator and denominator.
+
+    `rows[row][column]` is a weight. Entries are sorted, so that equal nets give equal bytes. Weights too
+    large for int64 are appended to `long`.
+    """
     columns = {row: sorted(rows[row]) for row in sorted(rows)}
     weights = [rows[row][column] for row, ordered in columns.items() for column in ordered]
     return {
@@ -75,7 +90,10 @@ def _sparse(name: str, rows: Mapping[int, Mapping[int, Rational]], long: list[di
 
 
 def _split(name: str, values: Sequence[Rational], long: list[dict[str, object]]) -> Arrays:
-    """Numerators and denominators as int64. A value that does not fit is 0 there, and joins `long`."""
+    """The arrays `NAME_num` and `NAME_den`, with the values' numerators and denominators as int64.
+
+    A value that does not fit is written as 0/1, and appended in hexadecimal to `long`, for the metadata.
+    """
     numerators, denominators = [value.numerator for value in values], [value.denominator for value in values]
     if values and not all(edge in _INT64 for edge in (min(numerators), max(numerators), max(denominators))):
         for index, value in enumerate(values):
@@ -104,7 +122,7 @@ def _matrix(arrays: Arrays, name: str, meta: Meta, height: int, width: int) -> l
 
 
 def _flat_arrays(file: ModelFile, names: Sequence[str]) -> Arrays:
-    """These arrays, each as long as its matrix has entries or the net has neurons."""
+    """Read these arrays from the file, and check that each is flat and has the right type and length."""
     arrays = {name: file.raw(name) for name in names}
     for name in names:
         kinds, what = ("U", "strings") if name == "names" else ("iu", "integers")
@@ -163,7 +181,10 @@ def write_interface(net: ClipNet) -> dict[str, object]:
 
 
 def read_interface(meta: Meta, names: Sequence[str]) -> dict[str, Any]:
-    """The fields of a `ClipNet` that the metadata gives."""
+    """The fields of a `ClipNet` that the metadata gives, as keyword arguments. `names` are the neurons'.
+
+    A readout that names a missing neuron is dropped with a warning, since the net can still run without it.
+    """
     listed = meta["codes"].members()
     codes = {symbol: tuple(map(Meta.integer, code.items())) for symbol, code in listed.items()}
     encoding = Encoding(meta["base"].integer(), codes, meta["blank"].text())
@@ -183,7 +204,8 @@ def read_interface(meta: Meta, names: Sequence[str]) -> dict[str, Any]:
     target, neurons = meta["target"].text(), _Neurons(names)
     pace = meta.get("pace", (_REALTIME_PACE if target == "realtime" else _UNKNOWN_PACE)._asdict())
     meta.get("long", None)  # The reader of the arrays takes this.
-    # `kept` has keys that are read here, but must also be annotations in order to be saved again.
+    # `kept` has keys that are read here, but must also be annotations in order to be saved again. One is the
+    # lowering, which lists the states that tmnn added inside the steps of the machine as written.
     kept = Lowering.read({LOWERING: meta.get(LOWERING, None).value}).annotations()
     # Writing never lists advice in `requires`, so if the file does, its own list is kept.
     if "advice" in required(meta):
@@ -221,6 +243,9 @@ def _write_readout(readout: Readout, names: Sequence[str]) -> dict[str, object]:
     """The readout as JSON, with neurons by name.
 
     `states` lists the neurons of each state, and `steps` those that mark a step without telling its state.
+
+    `held` has the weights that read a stack's top symbol, where that lies outside the stack's value.
+    `counter` has the neurons that hold a `universal` net's program.
     """
     states: dict[str | None, list[str]] = {}
     for neuron, state in readout.states.items():
@@ -237,7 +262,7 @@ def _write_readout(readout: Readout, names: Sequence[str]) -> dict[str, object]:
 
 
 def _read_readout(readout: Meta, neurons: "_Neurons", tapes: int) -> Readout | None:
-    """The readout, or None if it lists no neuron that marks a step."""
+    """Read what `_write_readout` wrote, for a net with so many `tapes`. None if no neuron marks a step."""
     states: dict[int, str | None] = dict.fromkeys(map(neurons.named, readout.get("steps", []).items()))
     for state, listed in readout.get("states", {}).members().items():
         states |= dict.fromkeys(map(neurons.named, listed.items()), state)
@@ -257,8 +282,12 @@ def _read_readout(readout: Meta, neurons: "_Neurons", tapes: int) -> Readout | N
 
 
 def _read_guesses(meta: Meta, encoding: Encoding) -> GuessTape:
-    """The tape of guesses, once its symbols are checked, and that the net has a tape to spare for it."""
+    """Read the guess symbols, and the state `stuck` in which the machine stops if no guess fits.
+
+    The guesses lie on the last tape, so there must be one besides the input's.
+    """
     symbols = meta["guesses"]["symbols"].text()
+    # The alphabet begins with the blank.
     if not symbols or len(set(symbols).intersection(encoding.alphabet[1:])) < len(symbols):
         raise TmnnError("`guesses.symbols` must be different symbols of `codes`, and not the blank")
     if len(meta["tapes"].items()) < 2 or any(meta.get(key, None).value for key in ("lines", "advice")):
@@ -289,7 +318,7 @@ def _write_port(net: ClipNet) -> dict[str, Any]:
 
 
 def _read_port(meta: Meta, neurons: "_Neurons", encoding: Encoding, tapes: int) -> Port:
-    """The one port that the metadata describes, or else the plain one."""
+    """The one port that the metadata describes, or else the plain one. `tapes` is how many the net has."""
     ports: list[Port] = []
     if "lines" in required(meta):
         ports.append(_read_lines(meta["lines"], neurons, encoding))

@@ -1,6 +1,9 @@
 """The weights of a clip net: x(t+1) = clip(W x(t) + b, 0, 1), in exact rationals, with named neurons.
 
 Only the weights that are not 0 are kept. `dense` writes all of them out, for numpy.
+
+A *tick* is one such update. The machine's tapes are held as stacks, two for each tape, and `encoding` says
+how a stack is one number. *Loading* writes the input's stacks into x(0).
 """
 
 from collections.abc import Mapping, Sequence
@@ -27,7 +30,7 @@ _DENSE_TYPES = ("float16", "float32", "float64", "object")
 class ClipWeights:
     """`rows[i][j]` is the weight from neuron j to neuron i, and `initial` is x(0) before loading.
 
-    A stack's value is the sum of its neurons in `stacks`. It is loaded under `pad` blanks.
+    `stacks[s]` lists the neurons whose sum is the value of stack s. Loading puts `pad` blanks on top of each.
     """
 
     names: tuple[str, ...] = field(repr=False)
@@ -97,7 +100,7 @@ class ClipWeights:
         ]
 
     def padded(self, stacks: Stacks) -> list[str]:
-        """The stacks as loading puts them in."""
+        """Each stack's symbols with `pad` blanks added on top. A stack that has no neuron must be empty."""
         for neurons, symbols, name in zip(self.stacks, stacks, self.stack_names, strict=True):
             if symbols and not neurons:
                 raise TmnnError(f"the network has no neuron for the stack `{name}`, so it must start empty")
@@ -120,6 +123,7 @@ class ClipWeights:
             return float(value) if fits else None
 
         def checked(value: Rational, target: int, source: int | None = None) -> Fraction | float:
+            """The weight from `source`, or else the bias, as the type holds it. Raises if it cannot."""
             if (number := held(value)) is None:
                 what = "the bias of" if source is None else f"the weight from {quoted(self.names[source])} to"
                 message = f"{kind.name} cannot hold {what} {quoted(self.names[target])} exactly"

@@ -1,5 +1,5 @@
-"""The compiler's passes, each a pure function.
+"""The constructions, each a pure function from a PDA to a network.
 
-`translations` and `to_binary` turn a machine into a simpler machine. `realtime`, `classic`, `bounded` and
-`universal` each turn a PDA into a network, written as equations with `circuit`.
+`realtime`, `classic`, `bounded` and `universal` write their networks as equations, with `circuit`.
+`registers` has what `realtime` and `bounded` share. `input_output` adds advice or lines to a finished net.
 """

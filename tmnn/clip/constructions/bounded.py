@@ -6,6 +6,15 @@ and refills the waiting neuron when that is zero: when to do either is decided h
 
 A step takes two ticks. In the first a rule changes the stacks and cells (see `registers`). In the second,
 chunks change hands, and the next rule is chosen.
+
+A *chunk* is a fixed number of symbols, encoded as one number. A push on a full chunk *spills* it, and a pop
+of the last symbol *refills* the neurons from the waiting chunk. The rest is from `registers` and `circuit`:
+
+A stack is `held` if its top symbol, the *cell*, is kept apart from its value. A *register* holds one symbol,
+a cell or the top digit of a value, as a thermometer code. A *case* is a part of a rule that overlaps no
+other. `Shift(action, top, cell)` says what a step does to a stack's value, and where its registers get their
+next symbols. `self.steps` pairs a bit with the shifts that happen when it is 1, and `bits_by` sums those bits
+by one field of the shift. `gate(v, when=b)` makes a neuron v if the bit b is 1, and otherwise 0.
 """
 
 from dataclasses import replace
@@ -44,6 +53,7 @@ class _Bounded(RuleNet):
         # A state is entered by loading or by a rule. A tick later `choosing` is 1, and picks its rule.
         entering = sums([(pda.start, loading), *((case.next, rule) for case, rule in rules.items())])
         choosing = {state: net.neuron(f"state.{state}.next", entering[state]) for state in self.cases}
+        # The halt comes a tick late, once the cells are pushed back and any chunks have changed hands.
         states, halts, stopping = self.states(choosing, rules, halts_late=True)
 
         # Loading pops each cell off its stack, and stopping pushes it back.
@@ -55,10 +65,12 @@ class _Bounded(RuleNet):
 
         self._registers()
         values, modules = zip(*map(self._stack, stacks), strict=True)
+        # A case fires if its state is choosing, and every cell holds a symbol that the case reads.
         for case, rule in rules.items():
             tests = [self.is_among(Register(s, "cell"), case.reads[s]) for s in self.held]
             net.define(rule, all_of(tests, when=choosing[case.state]))
 
+        # The modules' neurons must survive pruning, which renumbers all neurons as `net.numbers` says.
         attached = [neuron for module in modules for neuron in module]
         network = self.numbered(values, halts, states, attached=attached, target="bounded", pace=_PACE)
         numbered = (Module(net.numbers[push.index], net.numbers[pop.index]) for push, pop in modules)
@@ -93,11 +105,13 @@ class _Bounded(RuleNet):
         refill = net.neuron(f"{name}.refill", gate(waiting, when=refilling))
         value = total([keep, pop, shifted, refill, *self._pushed_digits(stack)])
         top = Register(stack, "top")
-        # The top register is a thermometer code of the value's first digit.
+        # The top register is a thermometer code of the value's first digit, which for symbol number a is 2a +
+        # 1. So base·value - 2·place is at least 1 if a ≥ place, and otherwise at most 0.
         for place, bit in enumerate(self.bits[top], 1):
             net.define(bit, base * value - 2 * place)
         net.define(keep, gate(value, when=1 - pushing - popping))
         net.define(pop, gate(base * value - self.digit(top), when=popping, ceiling=base))
+        # A push moves the old symbols one place down, unless they fill a chunk and are spilled.
         net.define(shifted, gate(value / base, when=pushing - full))
 
         # A full chunk takes the waiting one's place, which goes to the module.
@@ -107,7 +121,11 @@ class _Bounded(RuleNet):
         return value, (net.neuron(f"{name}.store", evicted), waiting)
 
     def _pushed_digits(self, stack: int) -> list[Linear]:
-        """Neurons whose sum is the pushed digit over the base."""
+        """Neurons whose sum is what a push adds to the stack's value: the new digit divided by the base.
+
+        One serves all the symbols that rules name. A symbol copied from a register has a neuron for that
+        register.
+        """
         net, base, name, written = self.net, self.base, self.pda.stack_name(stack), self.bits_pushing(stack)
         fixed = (self.digits[symbol] * bit for symbol, bit in written.items() if isinstance(symbol, str))
         neurons = [net.neuron(f"{name}.push", total(fixed) / base)]
@@ -118,7 +136,9 @@ class _Bounded(RuleNet):
         return neurons
 
     def _guard(self, name: str, pushing: Linear, popping: Linear) -> tuple[Linear, Linear]:
-        """Build a stack's counter. Give the bits that say it holds a whole chunk, and just one symbol.
+        """Build the counter of the symbols in a stack's neurons, and give two bits, `full` and `last`.
+
+        They say that the neurons hold a whole chunk, and that they hold just one symbol.
 
         The count follows each push and pop. A tick after a spill it drops by a chunk, and after a refill it
         rises by a chunk.

@@ -1,6 +1,9 @@
 """A construction writes its network as equations, in linear forms over named neurons.
 
 Only at the end does `Circuit.network` drop the neurons that cannot matter, and number the rest.
+
+At each *tick*, a neuron becomes σ of its *update*, a linear form, where σ clips to [0, 1]. A *bit* is a form
+that is always 0 or 1. A neuron *fires* when it is above 0.
 """
 
 from collections import defaultdict
@@ -103,7 +106,10 @@ def sums(terms: Iterable[tuple[K, Linear]]) -> dict[K, Linear]:
 
 
 def gate(value: Linear, *, when: Linear, ceiling: Rational = 1) -> Linear:
-    """Equal to `value` when the bit `when` is 1, and at most 0 otherwise, given `value <= ceiling`."""
+    """An update that is `value` when the bit `when` is 1, and otherwise at most 0, which σ turns into 0.
+
+    The caller must know that `value <= ceiling`. If `when` is the form zero, so is the result.
+    """
     return value + ceiling * (when - 1) if when else ZERO
 
 
@@ -127,7 +133,11 @@ class Circuit:
     def neuron(
         self, name: str, update: Linear = ZERO, *, initial: Rational = 0, rule: int | None = None
     ) -> Linear:
-        """Declare a neuron, perhaps for a `rule`, and give the linear form that is just its activation."""
+        """Declare a neuron, and give the linear form that is just its activation.
+
+        `define` can give it its update later. If it stands for a rule, `rule` is that rule's place in the
+        machine.
+        """
         index = len(self._names)
         self.most_neurons.enforce(index + 1)
         name = printable(name)
@@ -173,10 +183,13 @@ class Circuit:
         attached: Sequence[Linear] = (),
         **fields: Any,
     ) -> ClipNet:
-        """Number the neurons, which uses the circuit up. The `fields` go to the `ClipNet` as they are.
+        """Prune and renumber the neurons, and make the `ClipNet`. The circuit cannot be used afterwards.
 
-        Each stack is loaded into the first neuron of its sum. `held` has the digit, less the blank's, of each
-        top symbol that is kept apart from its stack. `attached` neurons are read and set from outside.
+        `stacks` has each stack's value, as a sum whose first neuron is where the input is loaded. `halts` and
+        `states` map a state of the PDA to the neurons that are 1 when it has stopped there, and when a step
+        begins there. `held` maps a stack whose top symbol is kept in separate neurons to that symbol's digit
+        less the blank's. `attached` neurons are read and set by memory modules. The `fields` go to the
+        `ClipNet` as they are.
         """
         kept = self._kept([*stacks, *attached], total([*halts.values(), *states.values(), *held.values()]))
         # `numbers` has the final number of each neuron that is kept.
@@ -208,9 +221,11 @@ class Circuit:
         )
 
     def _kept(self, loaded: Sequence[Linear], shown: Linear) -> Sequence[int]:
-        """The neurons that can fire, and on which something that is `loaded` or `shown` depends, in order.
+        """The neurons that survive pruning, in the order declared.
 
-        The first neuron of each `loaded` sum is set from outside, so it can fire whatever its weights.
+        They are those that can fire, and on which a neuron of `loaded` or `shown` depends. `shown` has those
+        that a run's result is read from. The first neuron of each `loaded` sum is set from outside, so it can
+        fire whatever its weights.
         """
         if not self.prunes:
             return range(len(self._names))

@@ -11,6 +11,10 @@ that passes through the layers in four ticks, leaving zeros behind it:
 A PDA that is written with stacks of bits is compiled one to one, exactly as in the paper. Any other machine
 is first spelled in bits by `to_binary`, which gives a smaller net, since the result reads one stack at a time
 and never tells an empty stack from a 0.
+
+The forms are those of `circuit`: `net.neuron(name, update)` is σ(update) a tick later, `gate(v, when=b)`
+gives v only if the bit b is 1, and `sums` adds up the forms that have the same key, with zero for any other
+key.
 """
 
 from itertools import product
@@ -33,7 +37,13 @@ def to_classic(pda: Pda) -> ClipNet:
 
 
 def _from_binary_automaton(pda: Pda) -> ClipNet:
-    """The four layers of the binary automaton that simulates any PDA, in several of its steps for each."""
+    """The four layers for any PDA, by way of an automaton on stacks of bits (see `machine.binary`).
+
+    That takes several steps, each a wave, for one of the PDA. Its states are (name, the stack read or None,
+    branches). A state has a branch for each top bit, just one if it reads no stack, and none if it halts. A
+    branch has (stack, operation) pairs and a `next` state. `entries` and `halts` map a state of the PDA to
+    the automaton's state in which its step begins, and in which it has stopped.
+    """
     net, automaton = Circuit(), to_binary(pda)
     # Below, p is a state's number, s is a stack's number, and q is a stack's value.
     states = [state.name for state in automaton.states]
@@ -83,16 +93,17 @@ def _from_binary_automaton(pda: Pda) -> ClipNet:
 
 
 def _from_stacks_of_bits(pda: Pda) -> ClipNet:
-    """The four layers of a PDA with `bits`, a wave for each step.
+    """The four layers for a PDA whose stacks hold only bits, with one wave for each of its steps.
 
     F4 also has each stack's non-empty bit, σ(4q). A detector that no rule answers sets a halt neuron. The
     stacks then go on round the layers, unchanged.
     """
     read = {state: _stacks_read(pda, state) for state in pda.states}
+    # A state has a detector for each combination of 0, 1 or empty on the stacks that it reads.
     limits.NEURONS.enforce(sum(3 ** len(stacks) for stacks in read.values()))
     net = Circuit(prunes=False)
-    # A left stack that has no name gets no neurons, unless the default input begins on it.
-    # Below, p is a state, s is a stack's number, and q is a stack's value.
+    # No rule touches a left stack that has no name, so it gets no neurons, unless the default input begins on
+    # it. Below, p is a state, s is a stack's number, and q is a stack's value.
     names = {s: pda.stack_name(s) for s, name in enumerate(pda.stacks) if name or (s == 0 < pda.default_head)}
 
     f1_state = {p: net.neuron(f"F1.state.{p}", initial=int(p == pda.start)) for p in pda.states}
@@ -147,6 +158,7 @@ def _candidates(
     A candidate is at most 1, so taking 1 off it gates it off, unless its bit gives that back. Where the net
     is pruned, a stack that is never popped gets no weights for that.
     """
+    # A pop shifts the digits up, and takes off the top one, which is 2·top + 1. `pop - 1` is its gate.
     popped = 4 * q - 2 * top - 1 + pop - 1 if pop or not net.prunes else ZERO
     return (
         net.neuron(f"F2.{name}.keep", q - push0 - push1 - pop)
@@ -162,6 +174,6 @@ def _pace(waves: int) -> Pace:
 
 
 def _stacks_read(pda: Pda, state: str) -> list[int]:
-    """A stack is read if one of the state's rules applies to only some of its tops."""
+    """The stacks that this state must read: those on which one of its rules takes only some tops."""
     rules = pda.rules_by_state[state]
     return [s for s in range(len(pda.stacks)) if any(top not in r.reads[s] for r in rules for top in "_01")]

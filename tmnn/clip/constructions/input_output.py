@@ -12,6 +12,11 @@ at both ends of the tape, and a stack shows only its top. So it takes three pass
 1. The right stack is moved onto the left one, which then holds the whole tape with its right end on top.
 2. That is moved back to the right, and the blanks at the tape's right end are dropped.
 3. That is sent out, and the blanks at the tape's left end are dropped.
+
+*Advice* is a read-only tape that is the same for every input. *Loading* writes each stack's value, with
+`core.pad` blanks on top, into the first of the neurons `core.stacks[stack]`. Pushing a symbol multiplies a
+value by `encoding.shrink`, and adds the symbol's own. The forms are those of `circuit`: `net.neuron(name,
+update)` is the update clipped to [0, 1], a tick later, and `gate(v, when=b)` gives v only if the bit b is 1.
 """
 
 from collections.abc import Mapping
@@ -32,7 +37,11 @@ _LATENCY = 3
 
 
 def with_advice(core: ClipNet, advice: Advice) -> ClipNet:
-    """The tapes are loaded into neurons of their own, and as they pass to the core the advice is added."""
+    """The core with the advice's digits in one weight. It starts a tick later.
+
+    The stacks are loaded into new neurons. In the first tick they pass to the core, and the weight adds the
+    advice to its tape's right stack.
+    """
     limits.ADVICE_DIGITS.enforce(len(advice.digits))
     net, stack = _at_rest(core), advice_stack(advice.tape)
     weight = core.encoding.value(advice.digits, stack) * core.encoding.shrink**core.pad
@@ -59,7 +68,10 @@ class Pulse(NamedTuple):
 
 
 class Stream(NamedTuple):
-    """A symbol a tick, with no gaps, while `valid` is 1. `end` is 1 at the tick after the last."""
+    """A symbol a tick, with no gaps, while `valid` is 1. `end` is 1 at the tick after the last.
+
+    `symbols` has a bit for each symbol, which is 1 when it is that symbol's turn.
+    """
 
     symbols: Mapping[str, Linear]
     valid: Linear
@@ -69,9 +81,12 @@ class Stream(NamedTuple):
 def with_lines(core: ClipNet) -> ClipNet:
     """The core with a validation line and a data line for each symbol, both in and out."""
     net, encoding = _at_rest(core), core.encoding
-    # Lines stand in linear forms under negative numbers, until U is split from W.
+    # Until the rows are split below, input line n stands in linear forms as a neuron with the number -1 - n.
+    # Line 0 says that there is a symbol, and the others say which.
     valid, *data = (Linear({-1 - line: 1}) for line in range(len(encoding.alphabet) + 1))
     go, word = _read(net, encoding, valid, dict(zip(encoding.alphabet, data, strict=True)))
+    # When the word has come in, every stack gets its padding, and the first tape's right one the word below
+    # that.
     padding = encoding.blank * core.pad
     stacks = {stack: encoding.value(padding, stack) * go for stack in range(len(core.stacks))}
     stacks[_RIGHT] += encoding.shrink**core.pad * word
@@ -81,6 +96,7 @@ def with_lines(core: ClipNet) -> ClipNet:
     done = net.latch("out.done", output.end)
 
     data_neurons = {neuron.index: symbol for symbol, neuron in output.symbols.items()}
+    # The weights from the input lines, U, are left empty here and filled in next.
     lines = Lines({}, encoding.alphabet, _LATENCY, output.valid.index, data_neurons, done.index)
     # Split the rows: a negative source -1 - n is input line n, and the others are neurons.
     arrays = net.arrays()
@@ -131,7 +147,9 @@ def _write(net: Circuit, core: ClipNet) -> Stream:
 def _pop_all(net: Circuit, name: str, encoding: Encoding, stack: int, pulse: Pulse) -> Stream:
     """Neurons that take a stack's value, and pop a symbol from it each tick until it is empty.
 
-    The top symbol is a thermometer code over the symbols' values, computed in the same tick as the stack.
+    The top symbol is a thermometer code, `at_least`, whose bit for a symbol is 1 if the top's number is at
+    least that symbol's. It is computed in the same tick as the stack. `stack` says which side this is, since
+    a left stack has each code reversed.
     """
     scale = encoding.shrink.denominator
     # A symbol's number is its code as an integer. A pop multiplies by `scale` and takes that off.
@@ -191,9 +209,10 @@ def _at_rest(core: ClipNet) -> Circuit:
 
 
 def _start_core(circuit: Circuit, core: ClipNet, go: Linear, stacks: Mapping[int, Linear]) -> None:
-    """Load the core in the one tick at which `go` is 1. At every other tick `stacks` must be zero.
+    """Change the core's updates so that it is loaded in the one tick at which `go` is 1.
 
-    The stacks' values include the padding. Each loaded neuron's bias is cancelled for that tick.
+    `stacks` has the value to load for each stack's number, padding included, and must be zero at every other
+    tick. A neuron's bias is cancelled in that tick, so that it gets exactly its initial value or its stack's.
     """
     values = {neuron: value * go for neuron, value in enumerate(core.initial) if value}
     values |= {neurons[0]: stacks.get(stack, ZERO) for stack, neurons in enumerate(core.stacks) if neurons}

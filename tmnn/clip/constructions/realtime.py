@@ -7,6 +7,14 @@ Three ideas make that possible; docs/constructions.md follows them on a small ma
 - A symbol in a register is a thermometer code (see `registers`), so any test of it is linear.
 - A rule's neuron is 1 during the tick in which the rule applies. It is set the tick before, from the
   previous rule and from the registers that this one moves into the cells.
+
+These terms are from `registers`. A stack is `held` if its top symbol, the *cell*, is kept apart from the
+rest, its *body*. A *register* holds a cell or the top of a body. A *case* is a part of a rule that overlaps
+no other: `case.reads[stack]` is the set of tops that it takes, and `case.whole[stack]` the set that its whole
+rule takes. `Shift(action, top, cell)` says what a step does to a body, and the *source* of each register's
+next symbol: a fixed symbol (a string), a register, or None for what a pop uncovers. `self.steps` pairs a bit
+with the shifts that happen when it is 1. `gate(v, when=b)` makes a neuron v if the bit b is 1, and otherwise
+0.
 """
 
 from collections import defaultdict
@@ -39,10 +47,10 @@ def to_realtime(pda: Pda) -> ClipNet:
 
 class _Realtime(RuleNet):
     def __init__(self, pda: Pda) -> None:
-        """`loading` has the shifts of two steps that fill the registers.
+        """Set `loading`, the shifts of the two steps that fill the registers before the machine starts.
 
-        Each stack is loaded under one blank, so its top is known. A held stack drops that blank and then pops
-        its cell. The others drop it in the second step.
+        Each stack is loaded with one extra blank on top, so that its top is known without reading it. A held
+        stack pops that blank in the first step, and its cell in the second. The others pop it in the second.
         """
         super().__init__(pda, _REMEDY)
         self.alphabet, held, blank = frozenset(pda.alphabet), self.held, pda.blank
@@ -99,7 +107,10 @@ class _Realtime(RuleNet):
         return predecessors
 
     def _cells_after(self, shifts: Sequence[Shift], reads: Box) -> NextCells:
-        """Where each cell gets its symbol in a step with these shifts and reads, and what that can be."""
+        """For each cell, the source of its symbol after a step with these shifts, and the symbols possible.
+
+        `reads` has, for each stack, the set of tops that it may have had before the step.
+        """
 
         def possible(source: SymbolSource) -> frozenset[str]:
             """A fixed symbol is itself, a cell has what the step read there, and a body's top may be any."""
@@ -119,6 +130,7 @@ class _Realtime(RuleNet):
         sources = {register: self.bits_by(register.kind, register.stack) for register in registers}
         for register in registers:
             self.declare(register, sources[register])
+        # `rests` has what a pop would leave of each body, from which a register reads the uncovered symbol.
         stacks, rests = zip(*(self._body(stack, stopping, stopped) for stack in self.stacks), strict=True)
         for register in registers:
             self.fill(register, sources[register], rests[register.stack])
@@ -128,7 +140,8 @@ class _Realtime(RuleNet):
         """Build a stack's body. Give the stack's value, and what the body would be after a pop.
 
         The body is a sum of gated neurons: one for a pop, one for keeping it, one for pushing any fixed
-        symbol, and one for each register whose symbol can be pushed.
+        symbol, and one for each register whose symbol can be pushed. Pushing the digit d gives (body + d) /
+        base, and popping it gives base·body - d. `stopping` and `stopped` are as in `_stacks`.
         """
         net, base, name = self.net, self.base, self.pda.stack_name(stack)
         # `when` has the bit for each action, and `pushing` the bit for each source of a pushed symbol.
@@ -153,6 +166,8 @@ class _Realtime(RuleNet):
         # At the halt the cell goes back on its stack. From then on the body and the cell are zero.
         net.define(keep, gate(body, when=when["keep"]))
         final = net.neuron(f"{name}.final")
+        # A register of zeros reads as the blank's digit, 1. So this is the cell's digit while `stopping`, and
+        # then 0.
         cell = self.digit(Register(stack, "cell")) - 1 + stopping
         net.define(final, gate(final + (body + cell) / base, when=stopped))
         return body + final, rest
@@ -170,6 +185,8 @@ def _tests(cells: NextCells, reads: list[frozenset[str]]) -> Tests | None:
     """The register to test for each cell, for a case with these reads to apply. None if it never can.
 
     A cell's entry is None if it needs no test, because every symbol that it can get is one that is wanted.
+
+    `reads` has the symbols that the case wants in each cell.
     """
     tests = []
     for (source, possible), wanted in zip(cells, reads, strict=True):

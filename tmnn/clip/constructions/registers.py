@@ -10,6 +10,11 @@ A cell, and the top of a body, each lie in a *register*. That is a thermometer c
 symbol's number is at least j, so the symbol's digit and any test of it are linear in the bits. A register's
 next symbol can come from several origins. Each bit is therefore a sum, with a gated neuron for each origin,
 and choosing among them costs no tick.
+
+A *case* is a part of a rule that overlaps no other (see `machine.translations`). For each stack, `case.reads`
+has the set of tops that it takes, `case.whole` the set that its whole rule takes, and `case.effects` says
+whether to pop and what then to push. A pushed item is a symbol, or `Top(s)` for the top of stack s before the
+step. A *bit* is a linear form that is 0 or 1, and `gate(v, when=b)` makes a neuron v only if b is 1.
 """
 
 from collections.abc import Iterable, Mapping, Sequence
@@ -26,7 +31,7 @@ from tmnn.machine.translations import RuleCase, can_stop, disjoint_cases
 
 
 def one_hot(at_least: Sequence[Linear]) -> list[Linear]:
-    """For each bit of a thermometer, whether it is the last that is 1."""
+    """Turn a thermometer code into a one-hot code: 1 1 0 becomes 0 1 0."""
     return [bit - above for bit, above in pairwise([*at_least, ZERO])]
 
 
@@ -53,9 +58,10 @@ ByState = Mapping[str, Linear]
 
 
 class Shift(NamedTuple):
-    """What one step does to one stack: its body's action, and what its two registers then hold.
+    """What one step does to one stack: its body's action, and where its two registers get their symbols.
 
-    `top` is None after a pop, which uncovers it. `cell` is None for a stack that has no cell.
+    `top` is the source of the body's new top, so for a push it is what is pushed. It is None for a pop, which
+    uncovers the new top. `cell` is the source of the new cell, or None for a stack that has no cell.
     """
 
     action: Literal["keep", "pop", "push"]
@@ -84,6 +90,7 @@ def _shifts_of(case: RuleCase, held: list[int]) -> tuple[Shift, ...]:
         """The effect on one stack. If it has a cell, the new top goes there, and the body takes the rest."""
         top, pushed = Register(stack, "top"), list(map(source, effect.push))
         if stack not in held:
+            # A stack that is popped and pushed in one step has a cell, so here it is one or the other.
             if effect.pop:
                 return Shift("pop", None)
             return Shift("push", *pushed) if pushed else Shift("keep", top)
@@ -124,7 +131,11 @@ class RuleNet:
         self.is_among = cache(self._is_among)
 
     def bits_by(self, part: str, stack: int) -> dict[Any, Linear]:
-        """For each value that this `part` of the stack's shift has in some steps, the sum of their bits."""
+        """Group the `steps` by one field of this stack's `Shift`, and sum the bits of each group.
+
+        So `bits_by("action", stack)["pop"]` is 1 in just the ticks that pop the stack. A missing key gives
+        zero.
+        """
         return sums((getattr(shifts[stack], part), active) for active, shifts in self.steps)
 
     def bits_pushing(self, stack: int) -> dict[Any, Linear]:
@@ -137,6 +148,7 @@ class RuleNet:
         An origin is a source other than a fixed symbol: a register, or None for a pop.
         """
         origins = [source for source in sources if not isinstance(source, str)] or [None]
+        # The blank is symbol number 0, and every symbol is at least that, so it needs no bit.
         name, symbols = register.name(self.pda), self.pda.alphabet[1:]
         parts = self._parts[register] = {}
         for origin in origins:
@@ -155,10 +167,12 @@ class RuleNet:
         """
         base, alphabet = self.base, self.pda.alphabet
         uncovered, fixed = base * rest, ZERO
+        # The places go downward, so that `fixed` can gather the symbols at or above each.
         for place in range(len(alphabet) - 1, 0, -1):
             fixed += sources.get(alphabet[place], ZERO)  # a symbol at or above this place is written
             for position, (origin, neurons) in enumerate(self._parts[register].items()):
-                # The origin None is a pop. Its bit tests the first digit of what the pop leaves.
+                # The origin None is a pop. `uncovered` is the new top's digit 2a + 1 and a fraction, so
+                # taking off 2·place leaves at least 1 if a ≥ place, and otherwise at most 0.
                 value = self.bits[origin][place - 1] if origin else uncovered - 2 * place
                 ceiling = 1 if origin else base**2
                 update = gate(value, when=sources.get(origin, ZERO), ceiling=ceiling)
@@ -182,7 +196,7 @@ class RuleNet:
         return f"rule.{case.state}[{','.join(shown)}]"
 
     def numbered(self, stacks: Sequence[Linear], halts: ByState, states: ByState, **fields: Any) -> ClipNet:
-        """As `Circuit.network`, which is also given the encoding, and each cell's digit less the blank's."""
+        """Finish the net with `Circuit.network`, adding the encoding and the forms that read each cell."""
         encoding = Encoding(self.base, {symbol: (d,) for symbol, d in self.digits.items()}, self.pda.blank)
         held = {stack: self.digit(Register(stack, "cell")) - 1 for stack in self.held}
         return self.net.network(self.pda, stacks, halts, states, held, encoding=encoding, **fields)
@@ -190,11 +204,14 @@ class RuleNet:
     def states(
         self, entering: ByState, fires: Mapping[RuleCase, Linear], *, halts_late: bool = False
     ) -> tuple[ByState, ByState, Linear]:
-        """Each state's bit, each halt's latch, and the bit that says "no rule applies now".
+        """Build the neurons for states and halts, and give (states, halts, stopping).
 
-        `entering` is 1 a tick before a state's step begins, and `fires` has the bit of each case. Only a
-        state that can stop needs a neuron of its own. It stops if that is 1 while none of its cases fires.
-        With `halts_late`, the halt comes one tick later.
+        `states` has a bit for each state, which is 1 during its step. `halts` has a neuron for each state
+        that can stop, which stays 1 once it has. `stopping` is 1 in the tick in which no rule applies.
+
+        `entering` is 1 a tick before a state's step begins, and `fires` has the bit of each case. A state
+        whose cases cover every reading is shown by their sum. Any other needs a neuron of its own, and stops
+        if that is 1 while none of its cases fires. With `halts_late`, the halt comes one tick later.
         """
         net, states, halts, stops = self.net, {}, {}, []
         for state, cases in self.cases.items():

@@ -17,6 +17,11 @@ tick, and an instruction acts on the one that is `near`, by corrections that are
 `assemble` writes the program. Each state becomes a routine that pops the head's symbol by a tree of tests,
 pushes what the rule writes, and jumps. Jumps are unary and only go forward, so the order of the routines
 decides the program's length.
+
+The machine comes as a PDA with two stacks: LEFT has the cells left of the head, and RIGHT has the head's cell
+on top. For each stack, a rule `reads` a set of tops, and has an effect: whether to `pop`, and what then to
+`push`. A pushed item is a symbol, or `Top(s)` for the top of stack s before the step. Each symbol is a fixed
+number of bits, which `bits_on` gives top first. The net is written in the linear forms of `circuit`.
 """
 
 from collections import Counter
@@ -64,6 +69,8 @@ Action = tuple[Op, int]
 
 
 class Instruction(NamedTuple):
+    """An operation, with the `text` and `comment` that a listing shows. One with no text is not listed."""
+
     op: Op
     text: str
     comment: str = ""
@@ -149,7 +156,7 @@ def assemble(pda: Pda) -> list[Instruction]:
 
 
 def entry_ticks(machine: AnyMachine) -> dict[str | None, int]:
-    """The tick of the first round at which each state's routine begins.
+    """For each state, the tick at which the first scan of the program reaches its routine, for the proof.
 
     The mark at address a is scanned at tick a + 1. At the next two ticks the block before has had all its
     effects and this one none, and at the even one of them each stack is in its own neuron. A machine that
@@ -178,7 +185,8 @@ class _Routines:
     def __init__(self, pda: Pda) -> None:
         """Make an empty entry block for each state, so that jumps can name it before its routine is built."""
         self.pda, self.codes = pda, binary_codes(pda.alphabet)
-        # The net does not show its state, so the program itself leaves out the steps of inner ones.
+        # A routine signals that a step begins, unless its state is *inner*: one that tmnn added to split a
+        # written transition into plain rules.
         signals = {state: None if state in pda.lowering.inner else "step" for state in pda.states}
         self.entries = {state: Block(signal=signals[state], comment=f"state {state}") for state in signals}
         # A move to the left ends by carrying a symbol over. That is done once, in front of the entry.
@@ -195,6 +203,7 @@ class _Routines:
         # `waiting` counts the jumps to each state that has no routine yet.
         waiting, blocks = Counter([self.pda.start]), 0
         while waiting:
+            # `reversed` settles a tie in favour of the state that joined `waiting` last.
             state = max(reversed(waiting), key=waiting.__getitem__)
             del waiting[state]
             routines[state] = self._routine(state)
@@ -250,7 +259,7 @@ class _Routines:
         return [*zero, *one]
 
     def _having_read(self, state: str, symbol: str) -> list[Block]:
-        """The blocks that follow once the head's symbol is popped. A PDA's rule may read the left too."""
+        """The blocks that follow once the head's `symbol` is popped. They may read the left stack too."""
         rule = next((rule for rule in self.pda.rules_by_state[state] if symbol in rule.reads[RIGHT]), None)
         if rule is None or not _needs_left_top(rule):
             return self._apply(state, rule, {RIGHT: symbol})
@@ -261,7 +270,11 @@ class _Routines:
         return self._read(LEFT, self.pda.alphabet, 0, having_read_both)
 
     def _apply(self, state: str, rule: PdaRule | None, popped: dict[int, str]) -> list[Block]:
-        """Reading has `popped` these symbols, so put back those that the rule keeps. Then do its pushes."""
+        """The blocks that carry out this rule and jump to its next state, or that stop if it is None.
+
+        `popped` maps a stack to the symbol that reading took off it. Those that the rule keeps are put back
+        first.
+        """
         block = Block(comment=f"{state} reading {' and '.join(popped.values())}")
         for stack, symbol in popped.items():
             if rule is None or not rule.effects[stack].pop:
@@ -280,7 +293,7 @@ class _Routines:
         return [block]
 
     def _push(self, symbol: str, stack: int) -> Iterator[Action]:
-        """The actions that push a symbol's bits."""
+        """The actions that push a symbol's bits, the deepest first. A 1 is a pushed 0 that is then set."""
         for bit in reversed(bits_on(stack, self.codes[symbol])):
             yield Op.PUSH, stack
             if bit:
@@ -308,13 +321,17 @@ class _Routines:
 
 
 def _needs_left_top(rule: PdaRule) -> bool:
-    """Whether the rule does more with the left stack's top than carry it over. Only a PDA's can."""
+    """Whether the program must read the left stack's top in order to apply this rule.
+
+    It need not if the rule takes any top there, and leaves it alone or just moves it to the right stack
+    (which `crosses` tests). That is so for every rule of a Turing machine.
+    """
     used = rule.effects[LEFT].pop or any(Top(LEFT) in effect.push for effect in rule.effects)
     return rule.reads[LEFT] != ANY or (used and not crosses(rule.effects, LEFT))
 
 
 def _lay_out(ring: list[Block]) -> list[Instruction]:
-    """The instructions of the blocks, with jumps as skips, and a `nop` wherever an address must shift."""
+    """The ring's instructions. A jump becomes skips, and a `nop` mends an address of the wrong parity."""
     numbers = {block: number for number, block in enumerate(ring)}
     nop = Instruction(Op.NOP, "nop")
     program = [nop]

@@ -4,6 +4,12 @@ The file's state vector has *units*: the neurons, or in the ReLU layout two for 
 the grid* if each unit has so few binary places that the next tick is exact in floats. The *safe depth* is the
 number of symbols on a stack up to which that is guaranteed. A net with *lines* takes its input a symbol a
 tick, and one with *memory modules* keeps part of its tapes outside its state.
+
+A *tick* is one update of all units. A `Layer` has the exported arrays `w`, `u` and `b`. In the ReLU layout
+its first half of units is relu(z) and its second relu(z - 1), whose difference is the neuron. `Stacks` has
+two strings for each tape, and `stacks[1]` is the input word. In the methods, `head` is where the head starts
+in the word, and `tapes` maps the number of a further tape to its word. *Noisy* weights are ones that no
+compile gives, as after training. A `Result` is (verdict, state, steps, ticks, tapes, blank, error).
 """
 
 from collections.abc import Iterable, Mapping, Sequence
@@ -137,7 +143,8 @@ class Exported:
         # This counts the states before the first that is off the grid. Only they can be trusted.
         on_grid = int(np.cumprod(self._on_grid(states)).sum())
         x = self._neurons(states[:on_grid])
-        # How long the input lines were busy is not known here, so any time is allowed for that.
+        # `Endings` finds the halt and counts the steps, here for a batch of one run. How long the input lines
+        # were busy is not known, so the input is said to be as long as the whole run.
         endings = Endings(net, np.array([len(states)]), NEVER)
         endings.now = 0  # The first of the states is that of tick 1.
         endings.update(*begins_and_halts(net, x[:, :, None]), np.zeros((on_grid, 1), bool))
@@ -158,10 +165,11 @@ class Exported:
         return result
 
     def _load(self, stacks: Stacks) -> tuple[Array, Stored]:
-        """The units at tick 0, and what any memory modules hold."""
+        """The units at tick 0, and what any memory modules hold. Raises if the input could be rounded."""
         if not self._net.memory and (depth := max(map(len, stacks))) > self.safe_depth:
             raise self._too_deep(f"the input puts {counted(depth, 'symbol')} on a stack")
         state, stored, is_exact = self._layer.terms.to_floats(self._net.load(stacks))
+        # An activation is at most 1, so the second half of the ReLU units, relu(z - 1), starts at 0.
         units = np.pad(state, (0, len(state))) if self._layer.relu else state
         if not (is_exact and self._on_grid(units)):
             raise self._too_deep("loading the input, or the first tick, could round")
@@ -208,10 +216,11 @@ class Exported:
         return np.asarray(np.isfinite(states).all(axis=-1) & self._layer.grid.has(states))
 
     def _first_unexpected_tick(self, states: Array) -> int | None:
-        """The first tick whose state the exported weights do not give, as with other weights or with TF32.
+        """The first tick whose state the exported weights do not give, or None if they give them all.
 
-        The tick from a state on the grid is exact, so it can be repeated here. Either the input lines were
-        silent at it, or the first of them announced the symbol on one other.
+        Other weights cause that, and so does a GPU's TF32. The tick from a state on the grid is exact, so it
+        can be repeated here. The input at that tick is not known, so each possible one is tried: no line on,
+        or line 0 (which says that there is a symbol) together with one symbol's line.
         """
         layer, is_given = self._layer, np.zeros(len(states[1:]), bool)
         sums = states[:-1] @ layer.w.T + layer.b

@@ -3,6 +3,10 @@
 A float is a fraction, so the network gets exactly the numbers that the arrays hold, noise included. Rounding
 them back to simple fractions, which is called *snapping*, is a separate choice. Which neurons hold the tapes
 and give the verdict comes from the file's metadata, or from the net that the module was made from.
+
+The numbers are the weights W, the biases b, the initial activations x0, and the weights U from any *input
+lines*, which feed the net a symbol a tick. A *step* here is the fraction whose multiples snapping rounds to.
+*Noise* is any departure from the multiples of `finest_step`.
 """
 
 from collections.abc import Mapping
@@ -36,9 +40,10 @@ class Noise(Diagnostic):
 
 
 def read_network(tensors: TensorFile, file: ModelFile, step: Fraction | None) -> ClipNet:
-    """The network in an export, not yet snapped. `file` is the export's arrays with its `meta`.
+    """The network in an exported `.safetensors` file, not yet snapped.
 
-    `step` is for a state dict, whose units must pair up at it.
+    `tensors` is the file, and `file` its arrays with the metadata parsed. It has plain matrices, or the state
+    dict of a `torch.nn.RNN`. `step` matters only for the latter: see `_from_state_dict`.
     """
     if not {"W", "weight_hh_l0"}.intersection(file.arrays):
         raise TmnnError("this is no net of clip neurons: it has neither `W` nor `weight_hh_l0`")
@@ -53,6 +58,7 @@ def read_network(tensors: TensorFile, file: ModelFile, step: Fraction | None) ->
         net = with_arrays(net, *map(file.raw, ["W", "b", "x0", "U"] if net.lines else ["W", "b", "x0"]))
     else:
         net = _from_state_dict(net, file, tensors.json("h0"), step)
+    # A tail of zeros suggests a half-copied file, unless it is a tensor that every compile leaves at 0.
     warnings = *file.warnings(), *tensors.warnings(compiled_as_zeros=["x0" if net.lines else "weight_ih_l0"])
     return with_noise_noted(replace(net, warnings=(*net.warnings, *warnings)))
 
@@ -62,7 +68,7 @@ def _from_state_dict(net: ClipNet, file: ModelFile, start: Meta, step: Fraction 
 
     There a neuron is relu(z) - relu(z - 1), the difference of two units. So the hidden matrix is [[W, -W],
     [W, -W]], and the biases are b and b - 1. All four copies of W must agree, after snapping to `step` if one
-    is given.
+    is given. `start` is the JSON list of the units' initial values.
     """
     size = len(net.names)
     # Each tensor of `_STATE_DICT` has 2 * size rows, and then these further axes.
@@ -149,7 +155,10 @@ def snapped(net: ClipNet, step: Fraction) -> ClipNet:
 
 
 def snapping_moves(net: ClipNet, step: Fraction) -> tuple[int, float]:
-    """How many numbers snapping would move, and how far the furthest of them."""
+    """How many numbers snapping would move, and how far the furthest of them.
+
+    The advice weight and a universal net's program are left out, since `snapped` leaves them alone.
+    """
     net, counter = net.without_advice(), net.readout and net.readout.counter
     initial = [value for neuron, value in enumerate(net.initial) if not counter or neuron != counter.whole]
     weights = (weight for row in net.port.rows(net) for weight in row.values())
@@ -186,7 +195,7 @@ def finest_step(net: ClipNet) -> Fraction:
 def _in_steps(value: Rational, step: Fraction) -> tuple[int, float]:
     """The nearest whole number of steps, the even one in a tie, and how far off that is, in steps.
 
-    Noise fills the whole matrix, and `Fraction` would take ten times as long over it.
+    It works in integers, since noise fills the whole matrix, and `Fraction` would take ten times as long.
     """
     unit = value.denominator * step.numerator
     times, rest = divmod(value.numerator * step.denominator, unit)

@@ -1,4 +1,11 @@
-"""A network as the arrays of a recurrent layer, in a type that holds every one of its numbers."""
+"""A network as the arrays of a recurrent layer, in a type that holds every one of its numbers.
+
+σ clips to [0, 1]. *Lines* are inputs that feed the net a symbol a tick, and *memory modules* store part of
+its tapes outside it (see `ports`). The *safe depth* is how many symbols a stack may hold while every tick is
+certain to be exact (see `floats.exactness`). `Terms` has the net's numbers as floats, with an entry for each
+weight and bias. Its sources are the neurons, a constant 1 for the biases, and then the lines. `terms.bits` is
+UNHELD for a number that the type cannot hold.
+"""
 
 import json
 
@@ -36,6 +43,7 @@ class Layer:
         self.grid = Grid(net, terms, relu=relu, wide=True)
         w, biases, u = (part.copy() for part in np.hsplit(terms.matrix(), [neurons, neurons + 1]))
         b, x0 = biases.ravel(), terms.initial.astype(dtype)
+        # The ReLU layout also needs each b - 1 to be exact.
         always_rounds = self.grid.always_rounds or (relu and ((b - 1) + 1 != b).any())
         if always_rounds or not (terms.in_range and terms.holds_blanks):
             raise self._refusal(f"this network's sums can round in {dtype} on any input")

@@ -5,6 +5,10 @@ of its input, and one with memory modules is in `onnx_memory`. All test that the
 that each neuron has few enough binary places for the next tick to be exact (see `floats.exactness`).
 
 The strings here are the names of values in the graph, and a method with a capital adds that ONNX operator.
+
+*Input lines* feed a net a symbol a tick. A `Layer` has the net's arrays: the weights `w`, the lines' weights
+`u`, the biases `b` and the initial state `x0`. `graph.floats` and `graph.integers` declare an input or an
+output, and `graph.repeat` adds a loop whose body is a Python function (see `model.onnx_files`).
 """
 
 import numpy as np
@@ -36,7 +40,11 @@ class ClipGraph(OnnxGraph):
         return self.Not(stopped)
 
     def off_grid(self, x: str) -> str:
-        """For each row, whether its next tick could round: it is off the grid, or a wide sum is too large."""
+        """For each row, whether its next tick could round.
+
+        It could if a neuron times its entry in `grid.scales` is not whole. It also could if a *wide sum*, one
+        with so many terms that it is exact only while few are active, reaches its ceiling.
+        """
         grid, scaled = self.layer.grid, self.Mul(x, self.constant(self.layer.grid.scales, "grid"))
         faults = self.Less(self.Floor(scaled), scaled)
         if len(grid.ceilings):
@@ -50,7 +58,10 @@ class ClipGraph(OnnxGraph):
 
 
 def plain_graph(layer: Layer) -> bytes:
-    """Ticks until no row is running. A row that has halted, or left the grid, stays as it is."""
+    """The ONNX file for a net with no lines or memory, from `x0` and `max_ticks` to the last state `x`.
+
+    It ticks until no row is running. A row that has halted, or left the grid, stays as it is.
+    """
     graph = ClipGraph(layer)
 
     def carried(x: str) -> tuple[str, str, str]:
@@ -68,7 +79,7 @@ def plain_graph(layer: Layer) -> bytes:
 
 
 def graph_with_lines(layer: Layer) -> bytes:
-    """Every tick's state, for the input lines `u`."""
+    """The ONNX file from the input lines `u`, [ticks, batch, lines], to every tick's state `x`."""
     graph, (neurons, lines) = ClipGraph(layer), layer.u.shape
     shape = graph.Concat(graph.Shape("u", start=1, end=2), [neurons], axis=0)
     x0 = graph.Expand(graph.constant(layer.x0, "x0"), shape)
@@ -88,6 +99,8 @@ def _stock_rnn(graph: ClipGraph, x0: str) -> str:
     HardSigmoid with alpha 1 and beta 0 is the clip. onnxruntime has this node in float32 only.
     """
     layer, clip = graph.layer, {"activation_alpha": [1.0], "activation_beta": [0.0]}
+    # The node takes an input bias and a hidden bias end to end, so the second is zeros. Each array gets a
+    # first axis for the one direction, and "" leaves out the sequence lengths.
     arrays = {"U": layer.u, "W": layer.w, "b": np.pad(layer.b, (0, graph.neurons))}
     weights = [graph.constant(each[None], name) for name, each in arrays.items()]
     start, neurons = graph.Unsqueeze(x0, [0]), graph.neurons

@@ -10,6 +10,10 @@ halted or left the grid. That costs several times the tick itself, so *quick* lo
 block of ticks at a time, and only afterwards look for anything unusual in them. A row in which they find
 something stays where the block began, and waits there for the next loop. Each loop computes only the rows
 that are still its own.
+
+A method of the graph with a capital adds that ONNX operator, and `graph.repeat` adds a loop whose body is a
+Python function (see `model.onnx_files`). There is a module for each stack, and each of its values encodes a
+*chunk* of a few symbols. A *wide sum* has so many terms that it is exact only below a ceiling.
 """
 
 from functools import partial
@@ -78,9 +82,10 @@ def graph_with_memory(layer: Layer) -> bytes:
 
 
 def _block(graph: ClipGraph, size: int, _round: str, _going_on: str, rows: str, *state: str) -> list[str]:
-    """The body of a loop: `size` ticks of these rows of the batch, after which some of them drop out.
+    """The body of a loop: `size` ticks of these `rows` of the batch, after which some of them drop out.
 
-    As compiled, the modules have work only at odd ticks, so they act only then. Work at another is unusual.
+    `state` is the `_State` of the whole batch, and the result is as `_carried` gives it. In a compiled net
+    the modules have work only at odd ticks, so they act only then. Work at another tick counts as unusual.
     """
     whole, (stacks, neurons) = _State(*state), (len(graph.layer.net.stacks), graph.neurons)
     # The levels are padded until there is room for every push of the block.
@@ -104,6 +109,8 @@ def _block(graph: ClipGraph, size: int, _round: str, _going_on: str, rows: str, 
         states.append(x)
 
     after = _State(x, graph.Reshape(slots, graph.Shape(levels)), graph.Sub(tops, bottoms), ticks)
+    # A quick loop discards the block for a row that was unusual or overran `max_ticks`. The other rows are
+    # then written back into the whole batch.
     parts = [rows, *after.swapped(graph)]
     if size > 1:
         in_time = graph.LessOrEqual(graph.Squeeze(ticks, [0]), "max_ticks")
@@ -115,7 +122,11 @@ def _block(graph: ClipGraph, size: int, _round: str, _going_on: str, rows: str, 
 
 
 def _modules_act(graph: ClipGraph, x: str, slots: str, tops: str, bottoms: str) -> tuple[str, str, str]:
-    """Add the nodes by which the modules push and pop, and give the new `x`, `slots` and `tops`."""
+    """Add the nodes by which the modules push and pop, and give the new `x`, `slots` and `tops`.
+
+    `x` is [neurons, rows]. `slots` is [stacks, rows × depth], and has the modules' values. `tops` is [stacks,
+    rows], and has the slot of each newest value. `bottoms` has the slot of each row's level 0.
+    """
     attached = attached_neurons(graph.layer.net)
     pushes, pops = (graph.Gather(x, neurons) for neurons in attached)
     # Every module writes above its top, but only those that push move their top up to it.
@@ -132,7 +143,9 @@ def _modules_act(graph: ClipGraph, x: str, slots: str, tops: str, bottoms: str) 
 def _is_usual(graph: ClipGraph, states: list[str]) -> str:
     """For each row, whether it did not halt, leave the grid, or have work for a module that did not act.
 
-    `states` has x before a block, and then after each of its ticks.
+    `states` has x before a block, and then after each of its ticks, as [neurons, rows]. To save work this
+    tests a stricter grid, which a tick can leave only in the few `watched` neurons. So only the first state
+    is tested in full.
     """
     grid, (pushes, pops) = graph.layer.grid, attached_neurons(graph.layer.net).tolist()
     (scales, watched), (first, *later) = grid.stricter(), states
@@ -145,7 +158,8 @@ def _is_usual(graph: ClipGraph, states: list[str]) -> str:
         scaled = graph.Mul(values, graph.constant(scales[:, None], name))
         return graph.Sub(scaled, graph.Floor(scaled))
 
-    # No sign is ever negative, and in a usual row all are 0. So their sum tells, however it rounds.
+    # Each of the `signs` shows one kind of unusual event. None is ever negative, and in a usual row all are
+    # 0. So their sum tells, however it rounds.
     seen = graph.Concat(*history(watched, later), axis=0)
     signs = [
         excess(first, scales, "stricter_grid"),

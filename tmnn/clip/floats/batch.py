@@ -2,6 +2,11 @@
 
 A *stretch* is the ticks that are computed in one go, before they are examined. A net may have *input lines*,
 which feed it a symbol a tick, or *memory modules*, stacks of floats that hold the far parts of the tapes.
+
+A *tick* is one update of all neurons. A state's *sources* are the neurons, then a constant 1 for the biases,
+then any input lines. A `Store` holds the modules of all the runs (see `memory`). Its `top` is [modules,
+runs], and says where each module's newest value lies. A module acts when its push neuron is above 0, or its
+pop neuron is 0. `store.attached` lists the push neurons, and then the pop neurons.
 """
 
 from collections.abc import Callable, Sequence
@@ -35,12 +40,16 @@ class RunBatch:
         return inputs
 
     def advance(self, ticks: int, product: Product) -> Array:
-        """Take so many ticks, and give the state before each, as [ticks, sources, runs]."""
+        """Take so many ticks, and give the state before each, as [ticks, sources, runs].
+
+        Each tick is the `product`, a clip to [0, 1], and then the work of any memory modules.
+        """
         (neurons, runs), inputs = self.x.shape, self.inputs(ticks + 1)
         states = np.empty((ticks + 1, neurons + inputs.shape[1], runs), self.x.dtype)
         states[0, :neurons], states[:, neurons:] = self.x, inputs
         store, (zero, one) = self.store and self.store.with_room(ticks), np.arange(2, dtype=states.dtype)
-        # At most ticks every push neuron is 0 and no pop neuron is. Comparing bytes shows that most quickly.
+        # At most ticks no module has work: every push neuron is 0 and no pop neuron is. `idle` is that
+        # pattern as bytes, which are the quickest to compare. `tops` gathers the store's `top` at each tick.
         idle, tops = np.repeat([False, True], store.top.size if store else 0).tobytes(), [store and store.top]
         with np.errstate(all="ignore"):
             for before, after in zip(states, states[1:, :neurons], strict=False):
@@ -54,14 +63,18 @@ class RunBatch:
         return states[:-1]
 
     def take(self, states: Any, tops: Array, x: Any, store: Store | None) -> None:
-        """Go on from `x` and `store`. `states` and the store's `tops` have each tick from `now` to there."""
+        """Record a stretch that has been computed, which ends with the activations `x` and this `store`.
+
+        `states` and the store's `tops` have an entry for each tick from `now` to that end, both included.
+        """
         self._states, self._tops, self.x, self.store = states, tops, x, store
         self.now += len(states) - 1
 
     def at(self, offsets: Array, columns: Array) -> tuple[Any, Any]:
-        """The states of these columns, each so many ticks into the last stretch, and their memory then.
+        """The state and the memory of the run in each of the `columns`, at its offset into the last stretch.
 
-        They are [columns, sources] and [columns, modules, depth], as `Store.earlier` gives it.
+        They are [columns, sources] and [columns, modules, depth]. A module's values are newest first, and
+        padded with zeros. Without memory there are no modules.
         """
         states = self._states[offsets, :, columns]
         if not self.store:
@@ -69,7 +82,7 @@ class RunBatch:
         return states, self.store.earlier(self._tops, self._states, offsets, columns)
 
     def keep(self, columns: Array) -> None:
-        """Go on with these runs alone."""
+        """Drop every run but those in these columns. The store frees their values only when it next grows."""
         if len(columns) < self.x.shape[1]:
             self.x = self.x[:, columns]
             self.store = self.store and self.store._replace(top=self.store.top[:, columns])

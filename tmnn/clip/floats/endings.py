@@ -4,6 +4,9 @@ Asking after every tick would cost more than a small net's tick, and would keep 
 ahead for a *stretch* of ticks, which are then examined together. A run may therefore go a little past its
 end, and its last state is picked from the stretch at the right tick. The rules are those of the exact engines
 in `engines.run`, and one more: a run that may have been rounded is given up some ticks later.
+
+A *tick* is one update of all neurons, and a *step* is one move of the machine. A net *marks* the start of a
+step by a 1 in a neuron of `net.step_marks`. A run is *in doubt* from the first tick that may be rounded.
 """
 
 from enum import IntEnum
@@ -36,6 +39,7 @@ class Endings:
 
     def __init__(self, net: ClipNet, lengths: Array, max_steps: int, patience: Array | int = 0) -> None:
         """Begin before tick 0, with every run still running and none in doubt."""
+        # Each symbol of the input may add `net.delay` ticks to what the net's pace (see `steps`) allows.
         count, input_ticks = len(lengths), lengths * net.delay
         self._pace, self._input_ticks, self._max_steps = net.step_pace, input_ticks, min(max_steps, NEVER)
         self._tick_limits = input_ticks + min(net.step_pace.ticks_for(max_steps), NEVER)
@@ -119,6 +123,9 @@ class Endings:
 
 
 def begins_and_halts(net: ClipNet, states: Array) -> tuple[Array, Array]:
-    """From states as [ticks, neurons, columns], the first two masks that `Endings.update` takes."""
+    """Where a step begins and where a halt neuron is on, each as a mask of [ticks, columns].
+
+    `states` is [ticks, neurons, columns].
+    """
     marks, halts = list(net.step_marks), [halt.neuron for halt in net.halts]
     return (states.take(marks, 1) == 1).any(1), (states.take(halts, 1) == 1).any(1)

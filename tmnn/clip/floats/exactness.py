@@ -8,6 +8,12 @@ The weights alone say how many bits each neuron may have, for every sum that rea
 that keeps to that is *on the grid*, which exports and the PyTorch module test at every tick. The *safe depth*
 is the number of symbols on each stack up to which a run cannot leave the grid. `run --dtype` has a `Guard`,
 which off the grid goes on to look at the terms of each sum.
+
+`Terms` has flat arrays with an entry for each term: its `weights`, its weight's `bits`, its source in
+`sources`, and its neuron in `targets`. `starts` has the first term of each neuron, which is its bias. A
+type's `precision` is its significant bits, and `most_bits` the bits of its least normal number. The *room* in
+a sum is the most bits that its terms may have for it to be exact. NO_BITS, far below 0, stands for the bits
+of 0.
 """
 
 import sys
@@ -43,7 +49,13 @@ class Grid:
     """
 
     def __init__(self, net: ClipNet, terms: Terms, *, relu: bool = False, wide: bool = False) -> None:
-        """`stack_bits` is the most bits that the stacks' neurons may have, for a run to stay on the grid."""
+        """Work out the grid from the weights.
+
+        `scales` is 2 to the power of the bits that each neuron may have.
+
+        `stack_bits` is the most bits that the stacks' neurons may have for a run to stay on the grid, or 0 if
+        nothing can be promised. `always_rounds` says that a bias or an input weight alone has too many bits.
+        """
         self._net, self._terms, kind, neurons = net, terms, terms.type, terms.neurons
         digit_bits, room = net.encoding.base.bit_length() - 1, _room_in_sums(terms, relu)
         self.symbol_bits, self.stack_bits = digit_bits * net.encoding.width, 0
@@ -97,7 +109,11 @@ class Grid:
         return np.ldexp(1.0, allowed).astype(terms.type.name), sorted({*watched, *filled})
 
     def _make_room(self, room: Array, chunk_bits: int) -> None:
-        """Raise the `room` of the sums that lack it for a chunk, in place, and note them as wide sums."""
+        """Turn the sums that lack the `room` for a chunk of `chunk_bits` into wide sums.
+
+        Their entries in `room` are raised in place, and `wide_sums` and `ceilings` get a row for each.
+        Nothing is done if some sum needs more bits than the type has.
+        """
         terms, kind, needed = self._terms, self._terms.type, self._needs(chunk_bits)
         if (needed <= kind.precision).all():
             wide = np.flatnonzero(needed > room)
@@ -124,7 +140,8 @@ class Grid:
         in_stacks = [neuron for stack in net.stacks for neuron in stack]
         in_stacks += [module.pop for module in net.memory.modules] if net.memory else []
         too_many = 2 * terms.type.most_bits
-        # With lines the tape passes through other neurons too, so the supposition is about all of them.
+        # `most` caps each neuron's bits. The stacks' neurons are assumed to stay within `stack_bits`. With
+        # input lines the tape passes through other neurons too, so that is assumed of all of them.
         bits, most = np.zeros(terms.size, int), np.full(terms.neurons, stack_bits if net.lines else too_many)
         bits[: terms.neurons] = np.maximum(terms.initial_bits, 0)
         bits[in_stacks] = most[in_stacks] = stack_bits
@@ -190,8 +207,9 @@ class Guard:
     def _clipped(self, positive: Array, negative: Array, count: Array, largest: Array) -> Array:
         """Whether a sum of `count` terms is too far outside [0, 1] for rounding to matter.
 
-        Each weight, product and addition errs by at most 2^-precision of the magnitudes, or underflows.
-        Four times that also covers errors of errors, and those of this estimate.
+        Each weight, product and addition errs by at most 2^-precision of the magnitudes, or underflows. Four
+        times that also covers errors of errors, and those of this estimate. `positive` and `negative` are the
+        total magnitudes of the terms of each sign, and `largest` is the largest source in each run.
         """
         kind, size, total = self._terms.type, positive + negative, positive - negative
         slack = 4 * (count + 2) * (size * 2.0**-kind.precision + largest * 2.0**-kind.most_bits)

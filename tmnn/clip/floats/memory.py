@@ -20,7 +20,7 @@ from tmnn.diagnostics import TmnnError
 
 
 def attached_neurons(net: ClipNet) -> Array:
-    """The modules' push neurons, and their pop neurons, as two rows."""
+    """An array of [2, modules]: each module's push neuron, and its pop neuron. Raises if any is shared."""
     neurons = np.array(net.memory.modules if net.memory else (), np.int64).reshape(-1, 2).T.copy()
     if len(set(neurons.flat)) < neurons.size:
         message = "the memory modules share a neuron, so they cannot all act at once"
@@ -39,10 +39,11 @@ def padded_levels(stored: Sequence[Stored], dtype: str, filler: float | Array) -
 
 
 class Store(NamedTuple):
-    """`top` is [modules, runs], and has the index in `values` of each lane's newest value.
+    """The modules' contents. `values` is the flat array of levels.
 
-    `stride` is an array with no axes, since `torch.compile` would compile a tick anew for another int.
-    `attached` has the `attached_neurons`.
+    `top` is [modules, runs], and has the index in `values` of each lane's newest value. `stride` is the
+    number of lanes. It is an array with no axes, since `torch.compile` would compile a tick anew for another
+    int. `attached` has the `attached_neurons`.
     """
 
     values: Any
@@ -70,6 +71,7 @@ class Store(NamedTuple):
         both[1] += wants * values[top]
         both[0] = 0
         x[attached] = both
+        # A pop moves the top down a level, except at level 0, whose blanks never run out.
         return Store(values, top - stride * (wants & (top >= stride)), stride, attached)
 
     def with_room(self, ticks: int) -> "Store":
@@ -80,7 +82,8 @@ class Store(NamedTuple):
         stride, levels = int(self.stride), int(self.top.max() // self.stride) + 1
         if (levels + ticks) * stride <= len(self.values):
             return self
-        # Lanes of runs that have ended are left behind, and each of the others is renumbered by its rank.
+        # Lanes of runs that have ended are left behind. The others are in rising order, so `argsort` numbers
+        # them 0, 1, 2, ... in a way that works in both numpy and PyTorch.
         lanes = self.top.ravel() % stride
         ranks = lanes.argsort().reshape(self.top.shape)
         values = self.values[:1].repeat(2 * (levels + ticks) * len(lanes))
@@ -98,6 +101,7 @@ class Store(NamedTuple):
         places = top[..., None] - stride * np.arange(top.max() // stride)
         stored = self.values[places.clip(min=0)]
         stored[np.nonzero(places < stride)] = 0
+        # If no top has sunk below where it was then, all those values are still in place.
         if (tops[ticks.min() :].min(0)[:, runs] >= top.T).all():
             return stored
         # A value that was popped later may since have been overwritten. Its pop took the top lower than it

@@ -1,6 +1,9 @@
 """What rounding really does to a run: it is run in floats, tick by tick beside the exact engine.
 
 Usually a *guard* stops a run in floats at the first tick that might round. Here the run goes on past that.
+
+A *tick* is one update of all neurons, and a *step* is one move of the machine. The *safe depth* is how many
+symbols a stack may hold while floats are certain to be exact. `Terms` is the net's numbers in one type.
 """
 
 from collections.abc import Iterator
@@ -47,6 +50,7 @@ def examine(
     with_guard = dtype, safe_depth(net, dtype), guarded.verdict, guarded.steps
     if guarded.verdict is not Stop.PRECISION:
         return Finding(*with_guard)
+    # If a weight is too large for the type, nothing can be run, and all is wrong from the start.
     if not floats.terms.in_range:
         return Finding(*with_guard, 0, 0, 0)
     exact, rounded = Simulator(net).start_whole(stacks, progress), rounded_ticks(net, stacks, floats.terms)
@@ -59,6 +63,8 @@ def rounded_ticks(net: ClipNet, stacks: Stacks, terms: Terms) -> Iterator[Activa
     batch, product = batch_of(net, terms, [Start(stacks, state, stored)]), pairwise_product(terms)
     while True:
         batch.advance(_TICKS_AHEAD, product)
+        # This reads each tick of column 0, the only run. `held` has each memory module's values, newest
+        # first.
         for x, held in zip(*batch.at(np.arange(_TICKS_AHEAD), np.zeros(_TICKS_AHEAD, int)), strict=True):
             yield None if np.isnan(x).any() else to_activations(x[: terms.neurons], held[:, ::-1].tolist())
 
@@ -77,6 +83,7 @@ def _first_differences(
             if x and net.are_same(x, exact):
                 continue
             inexact_tick = tick
+        # The tapes can be compared only where the exact run shows something: at a step, a halt or an output.
         step, shown = run.steps or 0, _control(net, exact)
         if x is None or _control(net, x) != shown:
             return inexact_tick, step if wrong_step is None else wrong_step, step

@@ -3,6 +3,12 @@
 This is `run --dtype`. A `RunBatch` computes ticks, rounding and all, with a column for each run. `Endings`
 says where each run ended, which is at the latest the first tick that the `Guard` cannot show to be exact.
 `stacks[1]`, the first tape from the head rightward, is the input word.
+
+A *tick* is one update of all neurons, and a *stretch* is the ticks computed in one go. A state's *sources*
+are the neurons, a constant 1 and any input lines. `Terms` lists every weight times its source, row after row,
+with row i from `starts[i]` on. A net may have *lines*, which carry input and output a symbol a tick, or
+*memory modules*, which store the deep part of each stack in *chunks* of a few symbols (see `ports`). Only the
+`universal` net has a `readout.counter`: it holds a whole program in one neuron.
 """
 
 from collections.abc import Iterator, Sequence
@@ -40,7 +46,7 @@ class Start(NamedTuple):
 
 
 def batch_of(net: ClipNet, terms: Terms, starts: Sequence[Start]) -> RunBatch:
-    """A column for each start. What its memory modules hold lies above a chunk of blanks."""
+    """A batch with a column for each start. Each memory module gets a chunk of blanks below its values."""
     stacks, states, stored = zip(*starts, strict=True)
     store, depths = None, np.array([list(map(len, modules)) for modules in stored])
     if net.memory:
@@ -93,6 +99,7 @@ class FloatSimulator:
         loaded = {stacks: self._load(stacks) for stacks in dict.fromkeys(inputs)}
         outcomes = {stacks: each for stacks, each in loaded.items() if not isinstance(each, Start)}
         starts = [each for each in loaded.values() if isinstance(each, Start)]
+        # The batches are cut small enough for a stretch of a few ticks, and for what their modules hold.
         deepest = max((len(values) for start in starts for values in start.stored), default=0)
         size = max(1, min(self._capacity // _FEWEST_TICKS_AHEAD, _MOST_STORED // (deepest + 1)))
         for at in range(0, len(starts), size):
@@ -118,13 +125,16 @@ class FloatSimulator:
     def _finish(
         self, starts: Sequence[Start], max_steps: int, progress: Progress | None
     ) -> Iterator[tuple[Stacks, Result]]:
-        """Run one batch until every run has ended, and give each one's first stacks with its result."""
+        """Run one batch until every run has ended, and yield each one's starting stacks with its result."""
+        # `last` maps a run's number to the state and the memory in which it ended.
         batch, last = batch_of(self.net, self.terms, starts), dict[int, tuple[Array, Array]]()
         endings = Endings(self.net, np.array([len(start.stacks[1]) for start in starts]), max_steps)
         while len(runs := endings.running):
             # Stretches are short at first, so that short runs do not go far past their end.
             states = batch.advance(max(1, min(batch.now + 8, self._capacity // len(runs))), self._product)
             begins, halted = begins_and_halts(self.net, states)
+            # `stops` says which runs are over. Those in `columns` have a last state, `offsets` into the
+            # stretch.
             stops, offsets, columns = endings.update(begins, halted, self._guard.doubts(states))
             if len(columns):
                 last.update(zip(runs[columns], zip(*batch.at(offsets, columns), strict=True), strict=True))
@@ -133,7 +143,8 @@ class FloatSimulator:
                 begun = int(endings.steps_begun[endings.running[0]])
                 progress(begun - 1 if begun else None, batch.now)
         ends = zip(endings.reasons.tolist(), endings.ticks.tolist(), endings.steps().tolist(), strict=True)
-        # Runs often end alike, and are then read once. Of their first stacks, only any advice matters here.
+        # Runs often end alike, and are then read once. Reading needs the starting stacks only for an advice
+        # tape, which is never the first, so the key has `stacks[2:]`.
         results: dict[object, Result] = {}
         for run, ((stacks, _, _), end) in enumerate(zip(starts, ends, strict=True)):
             state, stored = last[run]
@@ -153,12 +164,14 @@ class FloatSimulator:
             return self._out_of_precision(self._cause(state), tick + 1, steps)
         if net.lines and reason == End.HALT:
             # The output follows the halt, so each tick until `done` is on must be exact too.
+            # The run goes on alone, with silent input lines, for as long as any output could take.
             batch = RunBatch(net, state[:neurons, None], None, [""])
             states = batch.advance(most_output_ticks(self.terms.type.precision) + 1, self._product)
             states = states[: 1 + np.flatnonzero(states[:, net.lines.done] == 1).min(initial=len(states))]
             if rounded := np.flatnonzero(self._guard.doubts(states[:-1])).tolist():
                 return self._out_of_precision(self._cause(states[rounded[0]]), tick + rounded[0] + 1, steps)
             onward = partial(map, to_activations, states[1:, :neurons, 0])
+        # `stored` has each module's values newest first, and `Activations` has them oldest first.
         x = to_activations(state[:neurons], stored[:, ::-1].tolist())
         return read_result(net, FinalState(x, stacks, steps, tick, reason == End.STEP_LIMIT, onward))
 

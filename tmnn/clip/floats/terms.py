@@ -2,6 +2,9 @@
 
 This module puts a network's numbers into a floating-point type, and counts those places, which it calls a
 number's *bits*: 3 for 5/8, 0 for 5, and -2 for 12. The bits of a product are the sum of its factors' bits.
+
+A net may have *input lines*, which feed it a symbol a tick, or *memory modules*, which store the deep part of
+each stack in *chunks*, each a few symbols as one number (see `ports`). `Activations` is an exact state.
 """
 
 from collections.abc import Iterable, Sequence
@@ -110,7 +113,7 @@ class Terms:
         self.holds_blanks = UNHELD not in blank_bits
 
     def to_floats(self, x: Activations) -> tuple[Array, Stored, bool]:
-        """The nearest values of the neurons and of what is in memory, and whether all of them are exact."""
+        """An exact state as floats: the neurons' values, the modules', and whether none was rounded."""
         nearest, state = self.type.nearest_ratio, np.zeros(self.neurons, self.type.name)
         is_exact, stored = self.holds_blanks, []
         for neuron, ratio in x.ratios().items():
@@ -124,7 +127,10 @@ class Terms:
         return state, tuple(stored), is_exact
 
     def totals(self, terms: Array) -> tuple[Array, Array]:
-        """For each neuron, the sum of its positive terms, and of its negative ones' magnitudes."""
+        """Given each term's value, the total of each neuron's positive terms, and of its negative ones.
+
+        Both are magnitudes, so neither is below 0.
+        """
         with np.errstate(over="ignore"):
             positive, negative = (np.add.reduceat(np.maximum(t, 0), self.starts) for t in (terms, -terms))
         return positive, negative
@@ -141,7 +147,10 @@ class Terms:
 
 
 def to_activations(state: Array, stored: Stored = ()) -> Activations:
-    """The fractions that these floats are exactly. No module holds a 0, so any in `stored` are padding."""
+    """The exact state that these neurons' floats stand for, with the memory modules' values in `stored`.
+
+    No module holds a 0, so any in `stored` are padding, and are dropped.
+    """
     active = np.flatnonzero(state)
     ratios = [value.as_integer_ratio() for value in state[active].tolist()]
     # A float's denominator is a power of 2, so the largest is a multiple of all the others.

@@ -10,6 +10,11 @@ arranged so that `torch.compile` compiles the tick, and leaves the bookkeeping a
 
 Some nets have *memory modules*, stacks of floats that are kept in a `Store`. Some have *lines*, which carry
 the input in and the output out at a symbol a tick.
+
+A *tick* is one update of all neurons. A *row* is one input of the call, and a *column* is its place among the
+runs that are still going. A state's *sources* are the neurons, a constant 1 and any input lines. It is *on
+the grid* if each neuron has so few binary places that the next tick is exact. A *hook* is a user's function
+that sees, and may replace, the activations at each tick. `like(t, a)` is `a` in the device and type of `t`.
 """
 
 from collections.abc import Callable, Sequence
@@ -62,12 +67,18 @@ class Exactness:
                 self._unfit = f"{name} cannot hold all of the net's numbers"
                 return
             self.grid = Grid(net, terms, wide=True)
+            # A neuron is on this stricter grid if its value times its scale is whole. Only the `_watched`
+            # neurons can leave it.
             self._scales, self._watched = self.grid.stricter()
+            # With memory modules the grid must hold a whole chunk of symbols. Otherwise one digit is enough.
             if self.grid.safe_depth if net.memory else self.grid.stack_bits:
                 self._unfit = None
 
     def doubt(self, matrix: Tensor, x0: Tensor) -> str | None:
-        """Why no run with these parameters is certain to be exact, if that is so."""
+        """Why no run with these parameters is certain to be exact, or None if a run may be.
+
+        `matrix` is the module's present W, b and U side by side, and `x0` its initial activations.
+        """
         if self._unfit:
             return self._unfit
         pairs = [(matrix, self._terms.matrix()), (x0, self._terms.initial)]
@@ -79,7 +90,8 @@ class Exactness:
     def excess(self, states: Tensor) -> Tensor:
         """For states as [ticks, sources, runs], a [ticks, runs] tensor: 0 where the next tick is exact.
 
-        It adds up what the watched neurons have beyond their allowed bits, and 1 if a wide sum is too large.
+        It adds up what the watched neurons have beyond their allowed bits, and 1 if a *wide sum*, which has
+        so many terms that it is exact only below a ceiling, reaches that.
         """
         scales = like(states, self._scales[self._watched, None])
         excess = _select(states, self._watched).mul_(scales).frac_().sum(1)
@@ -90,7 +102,7 @@ class Exactness:
 
 
 class Call:
-    """`batch` has a column for each run that is still going, and `endings.running` says which.
+    """The state of one call. `batch` has a column for each run still going, and `endings.running` its row.
 
     The rest has an entry for every row. `last` is its last state as [rows, neurons], and `last_stored` its
     memory then, as `Store.earlier` gives it. `heard` has the output lines at each tick after its halt, in the
@@ -107,6 +119,7 @@ class Call:
         self.last_stored = matrix.new_zeros(len(self.last), len(batch.store.top) if batch.store else 0, 0)
         self.heard: dict[int, Array] = {}
         self.doubts: dict[int, str] = {}
+        # numpy is quicker, but has no gradients, hooks, GPU or bfloat16.
         wants_gradients = matrix.requires_grad or batch.x.requires_grad
         self.is_in_numpy = matrix.is_cpu and matrix.dtype != torch.bfloat16 and not (hook or wants_gradients)
         store = batch.store and Store._make(like(matrix, field) for field in batch.store)
@@ -138,7 +151,8 @@ class Call:
         batch, ticks, neurons = self.batch, self._stretch(), len(self.matrix)
         x, store = self._hooked(batch.x).contiguous(), batch.store and batch.store.with_room(ticks)
         drives = self.matrix[:, neurons:] @ like(self.matrix, batch.inputs(ticks))
-        # These change in size as the batch runs, which is not to make `torch.compile` compile the tick again.
+        # The last axes of x and of the store's `values` and `top` change in size as the batch runs. Marking
+        # them keeps `torch.compile` from compiling the tick again for each size.
         for tensor in [x, *(store[:2] if store else ())]:
             torch._dynamo.maybe_mark_dynamic(tensor, tensor.ndim - 1)
         return x, store, self.matrix[:, :neurons], drives.unbind()
@@ -151,12 +165,13 @@ class Call:
         self._examine(states[:-1].detach())
 
     def _stretch(self) -> int:
-        """How many ticks to take next. They are few at first, for short runs' sake.
+        """How many ticks to take next. They are few at first, so that short runs do not overshoot much.
 
-        A hook is to see no tick past a run's end, and what it changes must be known before the next.
+        With a hook it is one, since a hook must see no tick past a run's end, and may change the next state.
         """
         x, store, memory = self.batch.x, self.batch.store, self.net.memory
         if store and memory:
+            # The highest index in the store is about how many chunks it holds, over all the runs.
             limits.TAPE_CELLS.enforce(int(store.top.max()) * memory.chunk)
         fitting = (_MOST_ON_A_CPU if self.matrix.is_cpu else _MOST_ON_A_GPU) // (len(x) * x.shape[1])
         return 1 if self._hook else max(1, min(fitting, _MOST_TICKS, max(_FEWEST_TICKS, self.batch.now)))
@@ -175,7 +190,10 @@ class Call:
         together = torch.stack([mark, halt, excess]).cpu()
         marks, halts, beyond = (together.float() if together.itemsize < 4 else together).numpy()
         begins, halted, rounded = marks >= 0.5, halts >= 0.5, beyond != 0
+        # A mark or a halt that is neither 0 nor 1 also puts a run in doubt.
         doubtful = rounded | (marks != begins) | (halts != halted)
+        # `stops` has the tick at which each run is over, or NEVER. The runs in `columns` have a last state to
+        # save, `offsets` ticks into the stretch.
         stops, offsets, columns = endings.update(begins, halted, doubtful)
         if len(columns):
             last, stored = (like(states, each) for each in self.batch.at(offsets, columns))

@@ -4,6 +4,11 @@ A batch is a list of words, or a matrix of token ids with a row for each. A symb
 alphabet. The blank comes first, and a tape has endless blanks after its word, so the id 0 is also the
 padding that users see. Here a row is padded with NO_SYMBOL, so that it shows its own length. Everything works
 on whole arrays, since loading word by word would take longer than a small net's run.
+
+Each tape is two stacks, and a stack is one number whose digits are its symbols, top first (see `encoding`).
+It is loaded into the first of the neurons `net.stacks[stack]`. Some nets instead have input *lines*, which
+bring the word in a symbol a tick. Others have *memory modules*, which store all but the top of a stack in
+*chunks* of a few symbols, and pass the next one up through a *pop neuron* (see `ports`).
 """
 
 from collections.abc import Iterable, Mapping, Sequence
@@ -63,7 +68,7 @@ def within(lengths: Array, cells: int) -> Array:
 
 
 def _of_words(words: list[str], alphabet: Sequence[str], where: str) -> Array:
-    """All the words are looked up at once, as one array of code points."""
+    """The words' ids, as [rows, cells]. They are looked up at once, as one array of code points."""
     lengths = np.array(list(map(len, words)), np.int64)
     longest = int(lengths.max(initial=0))
     limits.INPUT_SYMBOLS.enforce(longest)
@@ -75,6 +80,7 @@ def _of_words(words: list[str], alphabet: Sequence[str], where: str) -> Array:
     id_of_point[list(map(ord, alphabet))] = range(len(alphabet))
     ids = id_of_point.take(points, mode="clip").reshape(len(words), longest)
     if ids.min(initial=0) < 0:
+        # This raises the error that names the first unknown symbol.
         row = int((ids < 0).any(1).argmax())
         require_alphabet(words[row], alphabet, f"{where} in row {row}")
     return np.where(within(lengths, longest), ids, NO_SYMBOL)
@@ -177,6 +183,9 @@ class Loader:
         """The ids on each stack, top first, beginning with the `net.pad` blanks that the net expects.
 
         Tape n is the stacks 2n - 2 and 2n - 1, left and right of the head. Its word goes on the right one.
+
+        `inputs` has the first tape's ids, and `tapes` maps the number of a further tape, from 2, to its
+        words.
         """
         net, rows = self._net, len(inputs)
         further = {whole(n, "tapes"): to_ids(tapes[n], net.alphabet, where=f"tape {n}") for n in tapes}
@@ -194,7 +203,11 @@ class Loader:
         return [np.pad(ids, [(0, 0), (net.pad, 0)]) for ids in stacks]
 
     def batch(self, stacks: Sequence[Array], x0: Tensor) -> RunBatch:
-        """These `stacks` loaded into `x0`, with any memory in numpy. Input lines bring the word in later."""
+        """A batch at tick 0: the initial activations `x0` for each row, with the `stacks` loaded.
+
+        Each stack is ids as [rows, cells]. Any memory is in numpy. With input lines nothing is loaded, and
+        the batch is given the words to feed in later.
+        """
         net, x = self._net, x0[:, None].repeat(1, rows := len(stacks[0]))
         if net.lines:
             return RunBatch(net, x, None, to_words(stacks[1][:, net.pad :], net.alphabet))

@@ -2,6 +2,10 @@
 
 The `ClipNet` that it was made from supplies only the interface: which neurons hold the stacks, mark the steps
 and give the verdict. Its weights are used to tell whether the parameters have changed, and never in a tick.
+
+A *tick* is one update of all neurons. U has the weights from any *input lines*, which feed the net a symbol a
+tick. A *row* is one input of the batch. A run is *exact* if it is certain to equal the net's run in
+fractions. Otherwise it is *in doubt*, and still gives an answer, together with the reason.
 """
 
 from collections.abc import Iterable, Mapping
@@ -42,7 +46,11 @@ class TorchNet(nn.Module):
     """x(t+1) = clip(W·x(t) + U·u(t) + b, 0, 1), for a batch of inputs, each until it halts."""
 
     def __init__(self, net: ClipNet, dtype: torch.dtype | None = None, cell: str | None = None) -> None:
-        """Make dense parameters of the net's numbers. `cell` is for other targets, and must be None."""
+        """Make dense parameters of the net's numbers.
+
+        `cell` picks an RNN, GRU or LSTM for the target `robust`. A clip net has no such choice, so it must be
+        None.
+        """
         if cell is not None:
             raise TmnnError(f"the target {quoted(net.target)} has no choice of cell", "it is for robust")
         super().__init__()
@@ -142,6 +150,7 @@ class TorchNet(nn.Module):
         if doubt := exactness.doubt(matrix, self.x0):
             call.doubt(rows, 0, doubt)
         elif not (net.lines or net.memory):
+            # A row is in doubt from the start if its longest stack has more binary places than are safe.
             bits = np.max(list(map(lengths_of, stacks)), 0) * exactness.grid.symbol_bits
             too_long = rows[bits > exactness.grid.stack_bits]
             call.doubt(too_long, 0, f"{exactness.type_name} may round so long an input")

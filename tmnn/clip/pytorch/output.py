@@ -3,6 +3,12 @@
 The tapes are read to the nearest symbol. A stack is a row of *numbers*, top first: the head's cell if other
 neurons hold it, the sum of the stack's own neurons, and with memory the waiting chunk and then the stored
 ones. Each number is read by itself (see `Codes`), and a 0 reads as nothing, so short rows end in zeros.
+
+A *row* is one input of the call. Each tape is two stacks, left and right of the head. A *chunk* is a few
+symbols as one number, in a net with memory modules. Output *lines* send the first tape out a symbol a tick,
+and *advice* is a read-only tape held in one weight (see `ports`). A *doubt* is the reason why a row may not
+be exact. A symbol's *id* is its place in the alphabet, and its *code*, `codes.of_id[id]`, is its digits as a
+whole number below `codes.radix`. `like(t, a)` is `a` in the device and type of the tensor `t`.
 """
 
 from collections.abc import Sequence
@@ -118,9 +124,10 @@ class Output:
     def _read_lines(self, row: int, at_halt: Array, heard: Array) -> str:
         """The word on a row's output lines. The ticks that it took are added to the row's count.
 
-        `heard` is [ticks, lines], with the lines done, valid, and then one for each symbol. A line counts as
-        on from a half up. The row is marked as not exact unless the lines are clean 0s and 1s that name one
-        symbol at a time, and `done` comes on only after the halt.
+        `heard` is [ticks, lines], with the lines done, valid, and then one for each symbol. `at_halt` has the
+        row's activations at its halt. A line counts as on from a half up. The row is marked as not exact
+        unless the lines are clean 0s and 1s that name one symbol at a time, and `done` comes on only after
+        the halt.
         """
         assert self._net.lines
         symbols, is_done = list(self._net.lines.data.values()), heard[-1, 0] >= 0.5
@@ -135,7 +142,11 @@ class Output:
         return "".join(map(symbols.__getitem__, spoken.argmax(1))) if symbols else ""
 
     def _read_verdicts_and_states(self, x: Array, ends: Array) -> list[tuple[Stop, str | None]]:
-        """Each row's verdict and state, from its highest halt neuron, or state neuron at the step limit."""
+        """Each row's verdict and state, from its last activations in `x` and its `End` in `ends`.
+
+        A row that halted takes both from its highest halt neuron. One at the limit of steps takes the state
+        of its highest state neuron. Any other has the verdict LIMIT and no state.
+        """
         net = self._net
         found: list[tuple[Stop, str | None]] = [(Stop.LIMIT, None)] * len(x)
         halts = x[:, [halt.neuron for halt in net.halts]]
@@ -156,6 +167,7 @@ class Output:
 
         The mask has the tape's cells: the places with a symbol, from the first that is not blank to the last.
         """
+        # Each stack's numbers are looked up as ids, which are laid end to end, top first.
         left, right = (np.concatenate(stack.ids[stack.which.T], axis=1) for stack in self._stacks[:2])
         ids = np.hstack([left[:, ::-1], right])
         # The blank is 0, and NO_SYMBOL is -1.
@@ -164,7 +176,7 @@ class Output:
         return ids, after_first & before_last & (ids != NO_SYMBOL)
 
     def _logits(self, cells: int) -> Tensor:
-        """The first tape's logits, in which the cells after its end, up to so many, are those of a blank."""
+        """The first tape's logits, as [rows, cells, symbols]. Cells past its end get those of a blank."""
         (left, right), is_cell = self._stacks[:2], self._first_tape[1]
         scores = torch.cat([left.logits().flip(1), right.logits()], dim=1)
         blank = like(scores, -((right.codes.of_id - right.codes.of_id[0]) ** 2))
@@ -210,7 +222,7 @@ class _Stack:
         self.is_unclear = (self._errors != 0)[self.which].any(1) | (is_held & (distances.min(1) != 0))
 
     def words(self) -> list[str]:
-        """Each row's symbols, without the chunks at the bottom that are blank in every row."""
+        """This stack's symbols in each row, top first, without bottom chunks that are blank in every row."""
         which = self.which
         if self._net.memory:
             is_written = (self.ids.max(1)[which] > 0).any(0)
@@ -246,10 +258,11 @@ def _depth(call: Call, codes: Codes) -> int:
 
 
 def _advice_digits(call: Call, codes: Sequence[Codes]) -> str:
-    """The digits that the advice weight holds now."""
+    """The advice as a string, read to the nearest symbols from the present value of its weight."""
     net = call.net
     assert net.advice
     tape, source, target = astuple(net.advice)
+    # The weight is the advice's value under `net.pad` blanks, each of which shrinks it.
     value = _as_float64(call.matrix[target, source, None]) / float(net.encoding.shrink) ** net.pad
     ids, _ = codes[advice_stack(tape)].nearest(value, _depth(call, codes[0]))
     return to_words(ids, net.alphabet)[0]
