@@ -1,4 +1,14 @@
-"""For a large memory, U learns to rank the right subject and relation first. Then the words are clustered."""
+"""Training the index of a large memory of facts, each a subject, a relation and an object (see `index`).
+
+The matrix U has a row for each feature, and learns to rank a question's right subject and relation above
+*rivals*. Those are the two *fields* of a fact: `facts.pairs` has a row for each and a column for each fact,
+and `facts.bags[field]` has the word numbers of each subject or relation. Then the words are clustered, so
+that a search can take in like words.
+
+A word's *forms* are itself and its first 3, 4 and 5 letters, and its *stem* is the form with 4. Its *bucket*
+has the facts whose subject has that word. *Word match* is the features that count the forms which a choice
+shares with the question.
+"""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
@@ -40,8 +50,8 @@ def train_index(
 ) -> Index:
     """Build the index that searches these facts, from questions whose subject and relation are known.
 
-    Each word gets a bucket of the facts whose subject has it. Then the matrix U, which embeds questions and
-    facts, is learned, and the words are clustered by their rows of it. A word's stem is its first 4 letters.
+    It fills the buckets, learns U, and clusters the words by their rows of U. `clusters` is how many to make,
+    or None to go by the number of stems.
     """
     random, dictionary = np.random.default_rng(seed), Dictionary(facts.words)
     # Word match cannot be learned from a handful of questions, so facts make up the number.
@@ -64,6 +74,7 @@ def train_index(
     # Until there are vectors to cluster, each stem is a cluster.
     stems = np.append(vocabulary.forms[:, STEM], np.zeros(len(u) - dictionary.size, int))
     index = Index(facts, vocabulary, u, spread, fill_buckets(facts, spread), stems)
+    # An epoch takes two passes, since a batch trains only one of the two fields.
     updates = max(_LEAST_UPDATES, 2 * _EPOCHS * len(questions) // _BATCH)
     fit(u, _examples(index, questions, random), updates, _RATE, progress)
     return replace(index, clusters=_clusters(index, clusters, random, progress))
@@ -72,9 +83,10 @@ def train_index(
 def _examples(
     index: Index, questions: Sequence[FactQuestion], random: Generator
 ) -> Iterator[tuple[ChoiceBatch, Array]]:
-    """Batches for subjects and for relations, in turn. Choice 0 is "no subject", and 1 the right one.
+    """Endless random batches, for subjects and for relations in turn, each with its right choices.
 
-    Each batch comes with the number of each question's right choice. The choices from 2 on are rivals.
+    Choice 0 is "no subject", choice 1 is the question's own subject or relation, and the rest are rivals. The
+    right choice is 1, or 0 where the subject is hidden.
     """
     subjects, relations = index.facts.pairs
     relations_of = grouped(relations, subjects, 0)
@@ -104,12 +116,14 @@ def _examples(
         asked, matched, both = zip(*map(example, random.integers(len(questions), size=_BATCH)), strict=True)
         # `both` has each question's choices for both fields, and `own` those for this field.
         own = np.array(both)[:, field]
+        # The right choices of the batch's first few questions are further rivals for all.
         choices = np.hstack([own, np.tile(own[: _OTHERS[field], 1], (_BATCH, 1))])
         # Both masks are all False for relations. A `hidden` question may not pick its right subject.
         hidden, unseen = random.random((2, _BATCH)) < np.multiply([[_HIDDEN], [_UNSEEN]], field == SUBJECT)
         # A rival that equals the right choice is ruled out.
         allowed = choices != choices[:, 1:2]
         allowed[:, 0], allowed[:, 1] = field == SUBJECT, ~hidden
+        # A question can pass for `unseen`, and rely on word match alone, only if it does match its subject.
         contexts, bags = [each[field] for each in asked], index.facts.bags[field][choices.ravel()]
         yield index.batch(contexts, field, bags, allowed, ~(unseen & matched)), 1 - hidden
 
@@ -117,7 +131,8 @@ def _examples(
 def _clusters(index: Index, count: int | None, random: Generator, progress: Callable[[str], None]) -> Array:
     """Spherical K-means on the stems of the subjects' words. Every other stem joins the nearest centre.
 
-    The result has a cluster, from 1, for the row of U of each word and stem, and 0 for other rows.
+    `count` is the number of clusters, or None for the default. A word is in its stem's cluster. The result
+    has a cluster, from 1, for the row of U of each word and stem, and 0 for other rows.
     """
     forms = index.vocabulary.forms[1:]
     stems, stem_of = np.unique(forms[:, STEM], return_inverse=True)
@@ -141,5 +156,6 @@ def _clusters(index: Index, count: int | None, random: Generator, progress: Call
 def _nearest(vectors: Array, centres: Array) -> Array:
     """For each vector, the number of the centre at the smallest angle."""
     directions = centres.T / np.maximum(1e-9, np.linalg.norm(centres, axis=1))
+    # The vectors go in blocks, so that the table of products stays small.
     blocks = np.array_split(vectors, len(vectors) // 1024 + 1)
     return np.concatenate([(block @ directions).argmax(axis=1) for block in blocks])

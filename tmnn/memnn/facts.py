@@ -1,4 +1,8 @@
-"""Facts, each a subject, a relation and an object, and questions about them. Tabs go between fields."""
+"""Facts, each a subject, a relation and an object, and questions about them. Tabs go between fields.
+
+A *bag* is the sorted numbers of a phrase's distinct words. Subjects are numbered by their bags, and so are
+relations. `Lists` (see `text`) holds many lists of numbers in one flat array.
+"""
 
 from array import array
 from collections.abc import Iterable, Sequence
@@ -71,12 +75,14 @@ class FactReader:
     def read(
         self, facts_file: tuple[Iterable[str], str], questions_file: tuple[Iterable[str], str]
     ) -> tuple[Facts, list[FactQuestion]]:
-        """The facts, and the questions to learn from. A file is its lines and its name."""
+        """Read the facts, and the questions to learn from. Each file is a pair of its lines and its name."""
 
         def read_question(line: str) -> None:
+            """Add a line's question to `questions`. Some fact must have its subject and its relation."""
             question, *about = _fields(line, _QUESTION_FIELDS)
             subject, relation = map(self._number, (SUBJECT, RELATION), about)
-            # A pair is one number, to be found among the facts' by bisection.
+            # The pair is packed into one number, to be found by bisection in `codes`, the facts' sorted
+            # pairs.
             code = subject << 32 | relation
             if codes[codes.searchsorted(code, "right") - 1] != code:
                 raise TmnnError("no fact has this subject and this relation", "spell them as the facts do")

@@ -1,7 +1,12 @@
-"""In a large memory O (see `model`) takes one hop, and the fact's object is the answer, so R learns nothing.
+"""Looking up the answer to a question in a large memory of facts, each a subject, a relation and an object.
 
-A fact's subject and its relation are scored apart. Each of those is a choice y (see `ranking`), and the
-question is x. A word's forms are itself and its first 3, 4 and 5 letters, so `Russian` is much like `Russia`.
+The model picks the best subject and relation, and the objects of the facts that have them are the answer. A
+choice y in a context x scores relu(UΦ(x))·UΦ(y), where Φ lists features and the learned matrix U has a row
+for each (see `ranking`). `fact_training` learns U, and groups like words into *clusters*.
+
+A fact's subject and its relation are scored apart. Each of those *fields* is a choice y, and the question is
+x. A word's forms are itself and its first 3, 4 and 5 letters, so `Russian` is much like `Russia`. The form
+with 4 letters is its *stem*.
 
     Φ(x)  the forms of the question's words, how many words there are of each kind, and a constant
     Φ(y)  for each word: its forms, and how many of them the question has, alone and with the word's kind
@@ -13,6 +18,9 @@ to win if the memory lacks the one asked about. An answer's confidence starts fr
 
 Hashing saves time. Each word has a bucket with the facts whose subject has it, and a question is scored only
 against the buckets of its own words, or of all the words in their clusters.
+
+`Lists` (see `text`) lays many lists of numbers end to end in `items`, with their `starts` and `lengths`, and
+has in `owners` the list of each item. Indexing it with an array picks those lists.
 """
 
 from collections.abc import Sequence
@@ -52,20 +60,24 @@ class WordForms:
     """Numbers the words from 1, and then their other forms. `forms` has a row for each word."""
 
     def __init__(self, words: Words) -> None:
-        """Row 0 of `forms` is for unseen words. After the rows for all forms, U has -`_MATCH` more."""
+        """Number the words and their forms. Row 0 of `forms` is for unseen words.
+
+        U has a row for each form, by its number, and then the -`_MATCH` rows that count from its end.
+        """
         self.words, self.dictionary = words, Dictionary(words)
         self.forms = np.array([[0] * _FORMS, *(self.dictionary.bag(_forms(word)) for word in words)])
         self.rows = self.dictionary.size - _MATCH  # of U
 
     def asked(self, question: Words) -> Array:
-        """A row of forms for each distinct word, with 0 for those never seen."""
+        """The numbers of the forms of each distinct word, as (words, forms), with 0 for a form never seen."""
         return np.array([self.dictionary.find(_forms(word)) for word in dict.fromkeys(question)])
 
 
 def _forms(word: str) -> list[str]:
     """A word, and its first 3, 4 and 5 letters.
 
-    Numbers and codes that begin alike have nothing in common, so those are not cut short.
+    The prefixes are marked, as in `rus-3`, so that none is taken for a whole word. Numbers and codes that
+    begin alike have nothing in common, so those are not cut short.
     """
     return [word, *(f"{word if any(map(str.isdigit, word)) else word[:end]}-{end}" for end in (3, 4, 5))]
 
@@ -79,7 +91,12 @@ class Found(NamedTuple):
 
 @dataclass(frozen=True)
 class Index:
-    """The facts, with all that was learned or prepared to search them."""
+    """The facts, with all that was learned or prepared to search them.
+
+    `facts.pairs` has a column for each fact, with the numbers of its subject and its relation.
+    `facts.bags[field]` has the word numbers of each subject, or of each relation. An argument `asked` is a
+    question as `WordForms.asked` gives it, with a row of forms for each word.
+    """
 
     facts: Facts
     vocabulary: WordForms
@@ -113,7 +130,8 @@ class Index:
     def _best(self, asked: Array, subjects: Array, pairs: Array) -> tuple[float, int, int]:
         """The greatest confidence among the best few subjects, with that subject and its best relation.
 
-        A subject is less likely to be meant if none of its relations suits the question.
+        `subjects` are the candidates, and `pairs` the columns of their facts. A subject is less likely to be
+        meant if none of its relations suits the question.
         """
         scores, answers = self._scores(asked, SUBJECT, subjects), []
         every_relation = np.arange(len(self.facts.bags[RELATION].lengths))
@@ -123,13 +141,17 @@ class Index:
             by_relation = self._scores(asked[~self.matched(asked, subject)], RELATION, every_relation)
             own = pairs[RELATION, pairs[SUBJECT] == subject]
             relation = own[by_relation[own].argmax()]
+            # This is the log of the relation's softmax among all relations, not only the subject's own.
             log_chance = by_relation[relation] - np.logaddexp.reduce(by_relation)
             confidence = scores[at] + _RELATION_WEIGHT * log_chance - self._doubt(asked, subject)
             answers.append((confidence, subject, relation))
         return max(answers)
 
     def _doubt(self, asked: Array, subject: int) -> float:
-        """Add up the signs that another subject is meant. A word with no spread may be a name."""
+        """What to take off a subject's confidence, for the signs that the question means another subject.
+
+        `_DOUBTS` has the weight of each sign. A word with a spread of 0 may be a name.
+        """
         matched = self.matched(asked, subject)
         other_names = (self.spread[asked[:, WORD]] == 0) & ~matched
         # Another name may stand for a missing word, as in `Kirk Hammett` for `Kirk Douglas`. It would be
@@ -139,13 +161,16 @@ class Index:
         return float(np.dot(_DOUBTS, [not matched.any(), other_names.any(), replaced]))
 
     def _nearest(self, asked: Array, pairs: Array) -> tuple[float, int, int]:
-        """As `_best`, for format 1. That scores a fact as a whole, and never doubts the best."""
+        """As `_best`, for an index from a checkpoint of format 1.
+
+        That scores a fact as the sum of its subject and its relation, and never doubts the best.
+        """
         subjects, relations = (self._scores(asked, field, pairs[field]) for field in (SUBJECT, RELATION))
         subject, relation = pairs[:, (subjects + relations).argmax()]
         return np.inf, subject, relation
 
     def unmatched(self, question: Words, fact: int) -> list[str]:
-        """The words that make the fact's subject a guess.
+        """The words that suggest that this fact's subject is not the one asked about, for a warning.
 
         They are the subject's words that the question lacks, and the question's that may be names but are in
         neither the subject nor the relation.
@@ -176,7 +201,8 @@ class Index:
         `field` says which of the two they are. Each is a bag of words, whose score is the sum of its words'.
         """
         size, bags = len(self.spread), self.facts.bags[field]
-        # Every word is scored once, as a choice of its own. Choice 0 is "no subject".
+        # Every word of the dictionary is scored once, as a choice of its own. Choice 0 is "no subject". The
+        # two arrays of ones say that every choice is allowed, and that the question counts as `seen`.
         each_word = Lists(np.arange(size), np.ones(size, int))
         batch = self.batch([asked], field, each_word, np.ones((1, size), bool), np.ones(1, bool))
         (scores,) = Scores(self.u, batch).table.astype(np.float32)
@@ -194,7 +220,8 @@ class Index:
     ) -> ChoiceBatch:
         """The features of subjects, or of relations. Each question's choice 0 stands for "no subject".
 
-        For a question that is not `seen`, the choices have only their word match.
+        `seen` has a flag for each question. Where it is False, the choices lose the features of their own
+        forms, and have only their word match. Training uses that to imitate a subject that it has never met.
 
         Each question is as `WordForms.asked` gives it. `choices` has a bag of words for each cell of
         `allowed`, which is (questions, choices), row by row. A block of features is a triple: whose they
@@ -230,7 +257,8 @@ class Index:
 def fill_buckets(facts: Facts, spread: Array, fields: Sequence[int] = (SUBJECT,)) -> Lists:
     """For each word, the facts that have it in one of these fields.
 
-    A common word's bucket has only the facts whose field has nothing but common words.
+    A word such as `the`, whose spread is `COMMON` or more, would bring in far too many facts. So its bucket
+    has only those whose field has no other kind of word, and which could not be found otherwise.
     """
     owners, words = [], []
     for field in fields:
@@ -269,6 +297,7 @@ def load_index(path: StrPath) -> Index:
         bags = [_lists(file, name, size) for name in ("subjects", "relations")]
         # The first row of `pairs` must be below the number of subjects, and the second that of relations.
         ends = np.array([[len(each.lengths)] for each in bags])
+        # `text` has a list for each fact, so `len(text.lengths)` is the number of facts.
         pairs = _numbers(file, "pairs", ends, 2, len(text.lengths))
         u = file.array("u", vocabulary.rows, None).astype(np.float32)
         spread, clusters = file.array("spread", size), _numbers(file, "clusters", len(u), len(u))
@@ -277,7 +306,11 @@ def load_index(path: StrPath) -> Index:
 
 
 def _load_format_1(file: ModelFile, vocabulary: WordForms, size: int) -> Index:
-    """It has weights only for whole words, and its buckets, which go by relations too, were not stored."""
+    """Read a checkpoint of the older format 1, whose facts are triples of numbers into `meta.phrases`.
+
+    It has weights only for whole words, no spreads, and no "no subject". Its buckets were not stored, and go
+    by the words of relations too. `size` is the number of words plus 1.
+    """
     phrases, reader = distinct_texts(file.meta["phrases"]), FactReader(vocabulary.words)
     for subject, relation, thing in _numbers(file, "facts", len(phrases), None, 3):
         reader.add((phrases[subject], phrases[relation], phrases[thing]))
@@ -291,7 +324,10 @@ def _load_format_1(file: ModelFile, vocabulary: WordForms, size: int) -> Index:
 
 
 def _lists(file: ModelFile, name: str, end: int, count: int | None = None) -> Lists:
-    """So many lists of numbers below `end`. Unless the count is given, none may be empty."""
+    """Read `Lists` of numbers below `end`, from the arrays `name` and `name.lengths`.
+
+    There must be `count` lists. If that is None there may be any number, but no list may be empty.
+    """
     lengths = _numbers(file, f"{name}.lengths", 2**31, count)
     if not (count or lengths.all()):
         raise TmnnError(f"`{name}` has an empty list")
@@ -299,7 +335,10 @@ def _lists(file: ModelFile, name: str, end: int, count: int | None = None) -> Li
 
 
 def _numbers(file: ModelFile, name: str, end: int | Array, *shape: int | None) -> Array:
-    """An array of this shape, which must not be empty, of whole numbers from 0 to below `end`."""
+    """Read an array of whole numbers from 0 to below `end`, and refuse any other, or an empty one.
+
+    A None in the `shape` allows any size.
+    """
     array = file.array(name, *shape)
     if array.dtype.kind == "f" or not array.size or array.min() < 0 or (array >= end).any():
         raise TmnnError(f"`{name}` must hold whole numbers from 0 to {np.max(end) - 1:,}")

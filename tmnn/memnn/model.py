@@ -5,7 +5,11 @@ G  stores each statement in the next slot of the memory
 O  picks the supporting memories, each the best for the question and those picked before
 R  picks the best answer for the question and its supports, or none
 
-`ask` puts a question about a story in plain text. A model is saved as a checkpoint (see docs/files.md).
+A *support* is a statement that is needed for the answer, and picking one is a *hop*. Both O and R score their
+choices with a learned matrix U (see `scoring`), and choice 0, `NOTHING`, means no further support or no
+answer. A *stream* is words with no marks between their statements, and the *segmenter* (see `text`) cuts it.
+A word's *zone* is the quarter of its sentence in which it stands. `ask` puts a question about a story in
+plain text. A model is saved as a checkpoint (see docs/files.md).
 """
 
 import re
@@ -41,7 +45,10 @@ _BATCH = 32
 
 
 class Reply(NamedTuple):
-    """`supports` are in the order picked. They count the statements from 0, as `input` has cut them."""
+    """An answer and its `supports`, in the order picked.
+
+    The supports count the story's statements from 0, as `input` has cut them.
+    """
 
     answer: str | None  # None if the story does not hold it
     supports: tuple[int, ...]
@@ -73,11 +80,16 @@ class MemoryNetwork:
             batch = memory[np.arange(start, min(start + _BATCH, len(memory)))]
             picks = self.output(batch)
             for answer, row in zip(self.respond(batch, picks, answers), picks.tolist(), strict=True):
+                # With a fixed number of hops a statement may be picked twice, and is then listed once.
                 supports = dict.fromkeys(pick - 1 for pick in row if pick != NOTHING)
                 yield Reply(spellings[answer], tuple(supports))
 
     def input(self, story: Story) -> Story:
-        """I: the story with its streams cut by the segmenter, which is not told where their lines end."""
+        """I: the story with its streams cut by the segmenter, which is not told where their lines end.
+
+        A statement that `runs_on` into the next is part of a stream. A question's `heard` is the number of
+        statements before it.
+        """
         statements: list[StoryStatement] = []
         # Cutting changes how many statements come before a question. This maps the old count to the new.
         heard = dict.fromkeys((question.heard for question in story.questions), 0)
@@ -94,11 +106,16 @@ class MemoryNetwork:
         return Story(statements, [each._replace(heard=heard[each.heard]) for each in story.questions])
 
     def output(self, memory: StoryMemory) -> Array:
-        """O: the supports, as (questions, hops). A question is finished once it picks NOTHING."""
+        """O: the supports of each question in `memory`, as (questions, hops), counting statements from 1.
+
+        A question is finished once it picks NOTHING, which also fills up the rest of its row.
+        """
         picks = np.full((len(memory), self.u_o.hops), NOTHING)
         unfinished = np.arange(len(memory))
         for hop in range(self.u_o.hops):
             batch, so_far = memory[unfinished], picks[unfinished]
+            # `facts` are the statements that each question may pick, and `context` is the question with its
+            # supports so far. A model that never abstains must pick at least one.
             facts = batch.facts(so_far, time=self.time, may_stop=self.abstains or (self.adaptive and hop > 0))
             picks[unfinished, hop] = self.u_o.best(batch.context(so_far), facts)
             unfinished = unfinished[picks[unfinished, hop] != NOTHING]
@@ -132,7 +149,8 @@ def generalise(
     """G: each statement goes into the next slot, and no older slot changes.
 
     Slot 0 is empty. For each question, `start` is the slot just before its story, and `heard` is how many
-    statements come before it. Training gives `random`, to vary the words' zones.
+    statements come before it. Training gives `random`, to vary the words' zones. New words are added to the
+    `dictionary`.
     """
     slots: list[Words] = [()]
     questions, start, heard = [], [], []
@@ -147,7 +165,10 @@ def generalise(
 
 
 def answer_bags(answers: Iterable[str], dictionary: Dictionary) -> Lists:
-    """No words for NOTHING, and then each answer's words and the whole, so that `n,e` is not `e,n`."""
+    """The words of each of R's choices, with their zones. The first is NOTHING, and has none.
+
+    The whole answer counts as one more word, so that `n,e` differs from `e,n`.
+    """
     return zoned([(), *((*words_of(answer), answer_key(answer)) for answer in answers)], dictionary)
 
 
@@ -178,7 +199,7 @@ def ask(model: MemoryNetwork, text: str, question: str) -> Answer:
 
 
 def _statements(model: MemoryNetwork, text: str) -> Iterator[str]:
-    """A full stop ends a statement, and the segmenter finds the ends that have none."""
+    """Cut a story's text into statements, at full stops and wherever the segmenter finds an end."""
     for piece in re.split(r"(?<=[.!。])\s+", _without_questions(text)):
         spans = word_spans(piece)
         for start, end in model.cuts(words_of(piece)):
@@ -188,7 +209,11 @@ def _statements(model: MemoryNetwork, text: str) -> Iterator[str]:
 
 
 def _without_questions(text: str) -> str:
-    """Only the statements, and without their numbers if the story is in bAbI's format."""
+    """A story's text without its questions.
+
+    If every line starts with a number, it is taken to be in bAbI's format, and the numbers go too. There the
+    number 1 starts a story, and only one story is allowed.
+    """
     lines = [line.strip() for line in split_lines(text)]
     numbered = {at: match for at, line in enumerate(lines, 1) if (match := _NUMBERED.fullmatch(line))}
     if len(numbered) < sum(map(bool, lines)):
@@ -222,10 +247,12 @@ def load_model(path: StrPath) -> MemoryNetwork:
         limits.STORY_WORDS.enforce(max(len(words), len(answers)))
         dictionary = Dictionary(words)
         size, hops = dictionary.size, file.meta["hops"].integer(1, limits.HOPS.most + 1)
-        # A word that the dictionary lacks would get a number from `size` up.
+        # A word that the dictionary lacks would get a number from `size` up. An item is that number times
+        # `ZONES`, plus the zone.
         if answer_bags(answers, dictionary).items.max() >= size * ZONES:
             raise TmnnError("`meta.answers` has words that `meta.words` lacks")
-        # Format 1 has no rows for zones, so its matrices end where the first such block starts.
+        # U has a row for each feature, and `start` has the first row of each block of features. The older
+        # format 1 ends before the blocks for zones, and scores without a relu, so `from_linear` converts it.
         start, is_old = block_starts(size, hops), file.meta["format"].integer() == 1
         rows = start["x word zone" if is_old else "end"]
         stored = (file.array(name, rows, None) for name in ("u_o", "u_r"))

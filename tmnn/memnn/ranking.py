@@ -32,9 +32,10 @@ class Scores:
     def __init__(self, u: Array, batch: ChoiceBatch) -> None:
         """Score every choice, reading only the `rows` of U that the batch's features use.
 
-        `_phi` is Φ(x) as (questions, used rows), and `embedded` is relu(UΦ(x)) for each question. For each
-        feature of a choice, `_cells` has its flat index in an array of the shape of `_phi`. `table` is
-        (questions, choices), with -inf where a choice is not allowed.
+        Choices are numbered across the whole batch, row by row. `_phi` is Φ(x) as (questions, used rows), and
+        `embedded` is relu(UΦ(x)) for each question. For each feature of a choice, `_cells` has its flat index
+        in an array of the shape of `_phi`. `table` is (questions, choices), with -inf where a choice is not
+        allowed.
         """
         asker, x_rows, x_values = _joined(batch.x)
         self._choice, y_rows, self._values = _joined(batch.y)
@@ -52,7 +53,10 @@ class Scores:
         self.table = np.where(batch.allowed, _added(self._choice, terms, batch.allowed.shape), -np.inf)
 
     def gradient(self, right: Array) -> Array:
-        """In `rows` of U, of the cross-entropy between the softmax of the scores and the right choices."""
+        """The gradient of the loss with respect to the `rows` of U. `right` has each question's right choice.
+
+        The loss is the cross-entropy of the softmax of the scores. `error` is its gradient in the scores.
+        """
         error = np.exp(self.table - self.table.max(axis=1, keepdims=True))
         error /= error.sum(axis=1, keepdims=True)
         error[np.arange(len(right)), right] -= 1
@@ -63,7 +67,7 @@ class Scores:
 
 
 def _joined(features: Features) -> Iterable[Array]:
-    """The three arrays of all the blocks, without the features that are 0."""
+    """All the blocks as three flat arrays (whose, rows of U, values), without the features that are 0."""
     whose, rows, values = map(np.concatenate, zip(*starmap(np.broadcast_arrays, features), strict=True))
     (present,) = values.nonzero()
     return whose[present], rows[present], values[present]
@@ -81,7 +85,11 @@ def fit(
     rate: float,
     progress: Callable[[str], None] = lambda _: None,
 ) -> Array:
-    """Change U to rank the right choices first, by Adam with weight decay, at a rate that falls to 0."""
+    """Change U in place to rank the right choices first, by Adam with weight decay, and return it.
+
+    Each of the `examples` is a batch, with the number of each question's right choice, and makes one update.
+    Only the rows that it uses change. The rate falls in a straight line from `rate` to 0.
+    """
     mean, square = np.zeros_like(u), np.zeros_like(u)
     for step, (batch, right) in zip(range(updates), examples, strict=False):
         progress(f"training: {step:,} of {updates:,} updates")
@@ -97,5 +105,9 @@ def fit(
 
 
 def from_linear(u: Array, rows: int) -> Array:
-    """A U that scores as `u` did in format 1, with no relu and fewer rows: h = relu(h) − relu(−h)."""
+    """Convert a U from a checkpoint of format 1, which scored without a relu, so that it scores the same.
+
+    As h = relu(h) − relu(−h), putting −u beside u undoes the relu. Features that format 1 lacked get zeros,
+    up to `rows` rows.
+    """
     return np.pad(np.hstack([u, -u]).astype(np.float32), ((0, rows - len(u)), (0, 0)))

@@ -1,6 +1,11 @@
-"""The features with which O and R (see `model`) score a choice y in a context x (see `ranking`).
+"""The features with which a Memory Network (see `model`) scores a choice y in a context x.
 
-There are three sources: the question, the last support, and the earlier supports. A sentence is a bag of
+Its part O picks the statements that *support* an answer, one in each *hop*, and its part R picks the answer.
+The score is relu(UΦ(x))·UΦ(y), where Φ lists features and the learned matrix U has a row for each (see
+`ranking`). Words come in `Lists` (see `text`), which lays many lists end to end in `items`, and has in
+`owners` the list that each item belongs to.
+
+A context has three sources: the question, the last support, and the earlier supports. A sentence is a bag of
 words, but each word also has a zone, the quarter of the sentence in which it first stands.
 
     Φ(x)  the words of each source, alone and with their zones
@@ -60,8 +65,9 @@ class Choices(NamedTuple):
 def zoned(sentences: Sequence[Words], dictionary: Dictionary, random: Generator | None = None) -> Lists:
     """Each sentence's distinct words, as their number times `ZONES` plus their zone.
 
-    Training gives `random`. Some sentences then get the zones that they would have with a word or two more
-    at either end, so that the model is not thrown by an `and then`.
+    The zones go by a word's place among the distinct words. New words are added to the dictionary. Training
+    gives `random`. Some sentences then get the zones that they would have with a word or two more at either
+    end, so that the model is not thrown by an `and then`.
     """
     shape, lists = (len(sentences), 2), []
     padding = random.choice(_PADDING, shape) if random else np.zeros(shape, int)
@@ -72,7 +78,11 @@ def zoned(sentences: Sequence[Words], dictionary: Dictionary, random: Generator 
 
 
 def block_starts(size: int, hops: int) -> dict[str, int]:
-    """The row of U at which each block of features starts. Format 1 stops before those with zones."""
+    """The row of U at which each block of features starts, and under "end" the number of rows.
+
+    `size` is the dictionary's, and the opening of this file lists the features. The blocks with zones come
+    last, since checkpoints of format 1 lack them.
+    """
     sizes = {
         "x word": SOURCES * size,
         "x shared": size,
@@ -104,6 +114,7 @@ class Scorer:
         Being newer than the rival is a feature, so choices that have times are compared in pairs, and the
         winner meets the next one.
         """
+        # `scores.table` is (questions, choices), and `scores.embedded` is relu(UΦ(x)) for each question.
         scores = Scores(self.u, self.batch(context, choices))
         if not choices.times.any():
             return np.asarray(scores.table.argmax(axis=1))
@@ -117,10 +128,11 @@ class Scorer:
         return winner
 
     def batch(self, context: Context, choices: Choices, unseen: Array | None = None) -> ChoiceBatch:
-        """The features. In training, each question may have a word that is treated as `unseen`.
+        """The features Φ(x) of each question and Φ(y) of each choice, as the opening of this file lists them.
 
         A block of features is a triple: the question or choice that has them, their rows of U, and their
-        values. A value of False leaves the feature out.
+        values. A value of False leaves the feature out. In training, `unseen` has for each question the
+        number of a word to treat as if it were not in the dictionary, or 0.
         """
         start = block_starts(self.size, self.hops)
         zones, each = context.zones, np.arange(len(context.hop))
@@ -133,6 +145,7 @@ class Scorer:
         zone, seen = zones[asker, source, word] - 1, known[asker, word]
         # Each source is compared with the next, and the last with the first, which makes all three pairs.
         next_zone = zones[asker, (source + 1) % SOURCES, word] - 1
+        # These are the words that the question, source 0, shares with the last support, source 1.
         asked_and_told = (source == 0) & (next_zone >= 0)
         x: Features = [
             (asker, start["x word"] + source * self.size + word, seen),
@@ -161,7 +174,10 @@ class Scorer:
 
 
 def newer(times: Array, others: Array) -> Array:
-    """+1 for newer and -1 for older, so that swapping the two negates the score. 0 if either has no time."""
+    """+1 where `times` is the newer, -1 where it is the older, and 0 if they tie or either has no time.
+
+    So swapping the two negates the feature.
+    """
     return np.asarray(np.sign(times - others) * (times > 0) * (others > 0))
 
 
@@ -186,7 +202,10 @@ class StoryMemory:
         return replace(self, questions=self.questions[some], start=self.start[some], heard=self.heard[some])
 
     def context(self, picks: Array) -> Context:
-        """Each question with its supports so far. A row of `picks` is filled up with NOTHING."""
+        """The context of each question: its words, and those of its supports so far.
+
+        `picks` is (questions, hops). It counts a story's statements from 1, and NOTHING fills up a row.
+        """
         hop, last = _last(picks)
         # `earlier` is the picks with the last support replaced by NOTHING.
         earlier = picks * (np.arange(picks.shape[1]) < hop[:, None] - 1)
@@ -228,6 +247,6 @@ class StoryMemory:
 
 
 def _last(picks: Array) -> tuple[Array, Array]:
-    """How many supports each question has so far, and the last of them as a column."""
+    """How many supports each question has so far, and the last of them, or else NOTHING, as a column."""
     hop = np.count_nonzero(picks, axis=1)
     return hop, np.take_along_axis(picks, hop[:, None] - 1, axis=1)

@@ -1,4 +1,8 @@
-"""A story is statements with questions among them. Its file has bAbI's format, with numbered lines."""
+"""A story is statements with questions among them. Its file has bAbI's format, with numbered lines.
+
+The number 1 starts a new story. A question's line has the question, a tab, the answer, a tab, and the line
+numbers of its *supports*, which are the statements that the answer rests on.
+"""
 
 import re
 from collections.abc import Iterable, Sequence
@@ -21,7 +25,7 @@ class StoryStatement(NamedTuple):
 
 
 class Question(NamedTuple):
-    """It comes after `heard` statements of its story, and `supports` counts those from 0."""
+    """`heard` is how many of its story's statements come before it. `supports` index those, from 0."""
 
     words: Words
     heard: int
@@ -50,7 +54,7 @@ def is_question(line: str) -> bool:
 
 
 def parse_stories(lines: Iterable[str], path: str) -> list[Story]:
-    """The stories that have questions."""
+    """Read the lines of a bAbI file, and keep the stories that have questions. `path` is for errors."""
     reader = _StoryReader()
     read_lines(lines, path, reader.read)
     stories = [story for story in reader.stories if story.questions]

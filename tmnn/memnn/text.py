@@ -85,7 +85,7 @@ class Lists:
 
 
 def grouped(items: Array, groups: Array, count: int) -> Lists:
-    """A list for each of `count` groups, with the items that are in it."""
+    """Sort items into lists: `items[i]` goes to list `groups[i]`. There are at least `count` lists."""
     return Lists(items[groups.argsort(kind="stable")], np.bincount(groups, minlength=count))
 
 
@@ -141,7 +141,7 @@ def read_lines(lines: Iterable[str], path: str, read: Callable[[str], None]) -> 
 
 
 def sentence(text: str, what: str) -> Words:
-    """The words of a text that must have some, and not too many. `what` names it in an error."""
+    """The words of a text, which is refused if it has none or too many. `what` names it in an error."""
     words = words_of(text)
     if not words:
         raise TmnnError(f"the {what} has no words")
@@ -160,7 +160,8 @@ _RATE = 0.1
 def statement_cuts(weights: Array, stream: Sequence[int]) -> Iterator[tuple[int, int]]:
     """Where each statement of a stream of words starts and ends, by the weights of `train_segmenter`.
 
-    A word is its dictionary number, or 0 if it was never seen.
+    A word is its dictionary number, or 0 if it was never seen. `weights` is [ROLES, dictionary size], and the
+    score of a cut is the sum of the entries that `_features` picks.
 
     It cuts where the classifier's score is positive, but never so that a statement has only unseen words,
     or so that a single word is left at the end.
@@ -184,7 +185,8 @@ def statement_cuts(weights: Array, stream: Sequence[int]) -> Iterator[tuple[int,
 def train_segmenter(statements: Iterable[tuple[int, ...]], size: int, random: np.random.Generator) -> Array:
     """The weights of a classifier that finds where statements end, for a dictionary of this size.
 
-    The loss is the hinge: a whole statement should score 1 or more, and each of its beginnings -1 or less.
+    Each of the `statements` is its words' numbers, in the order of the text. The loss is the hinge: a whole
+    statement should score 1 or more, and each of its beginnings -1 or less.
     """
     # This is an ordered set of examples. Each is some words, with +1 if a cut belongs before the last of
     # them, or else -1.

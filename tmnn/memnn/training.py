@@ -1,4 +1,11 @@
-"""In training the supports are known, so O and R (see `model`) learn apart to rank the right choice first."""
+"""Training a Memory Network (see `model`) on stories whose questions come with answers and supports.
+
+A *support* is a statement that the answer rests on. The part O picks supports, one in each *hop*, and the
+part R then picks the answer. As the right supports are known, each learns on its own to rank the right choice
+first, by a matrix U with a row for each feature (see `scoring` and `ranking`). Choices count from 1, since 0
+is `NOTHING`: no further support, or no answer. `picks` is the right supports, as (questions, hops). A
+question's *context* is its own words and those of its supports so far.
+"""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -37,6 +44,7 @@ def train(stories: Sequence[Story], settings: Settings) -> MemoryNetwork:
     # Going through the questions backwards leaves the first spelling of each answer.
     spellings = {answer_key(question.answer): question.answer for question in reversed(questions)}
     dictionary = Dictionary(vocabulary_of(stories))
+    # `bags` has the words of each answer that R can give, and `answers` the number of each question's.
     bags = answer_bags(spellings.values(), dictionary)
     limits.STORY_WORDS.enforce(len(dictionary.numbers))
     memory, picks = generalise(stories, dictionary, random), _right_picks(stories, settings.hops)
@@ -64,7 +72,8 @@ def train(stories: Sequence[Story], settings: Settings) -> MemoryNetwork:
 def _right_picks(stories: Sequence[Story], hops: int | None) -> Array:
     """What O should pick. For a fixed number of hops, the supports are cut short or the last is repeated.
 
-    The result is (questions, hops). It counts statements from 1, and NOTHING fills up a short row.
+    The result is (questions, hops). It counts statements from 1, and NOTHING fills up a short row. With
+    `hops` None, it is as wide as the most supports that a question has.
     """
     counts = Counter(word for story in stories for each in story.statements for word in each.words)
     supports = [
@@ -80,7 +89,11 @@ def _right_picks(stories: Sequence[Story], hops: int | None) -> Array:
 
 
 def _guess_support(story: Story, question: Question, counts: Counter[str]) -> tuple[int, ...]:
-    """The last of the statements that share the most with the question and its answer, rare words first."""
+    """Guess one support for a question that names none, as a statement's number from 0.
+
+    Of the `heard` statements before the question, it is the one that shares the most with the question and
+    its answer, and the latest in a tie. A word weighs 1 over its count, so rare words matter most.
+    """
     wanted = dict.fromkeys(question.words + words_of(question.answer))
 
     def overlap(slot: int) -> tuple[float, int]:
@@ -92,7 +105,7 @@ def _guess_support(story: Story, question: Question, counts: Counter[str]) -> tu
 def _hops(
     scorer: Scorer, memory: StoryMemory, picks: Array, time: bool, random: Generator
 ) -> Iterator[tuple[ChoiceBatch, Array]]:
-    """Batches for O. Each hop of each question is an example, and so is stopping.
+    """Endless random batches for O. Each hop of each question is an example, and so is stopping.
 
     Each batch comes with the right choices. In a `hidden` example the right support is ruled out, so that
     NOTHING becomes right.
@@ -106,10 +119,13 @@ def _hops(
         context, choices = batch.context(so_far), batch.facts(so_far, time=time, may_stop=True)
         # Other statements go with a hidden support, or an older one like it would too often be left.
         hidden, right = random.random(_BATCH) < _HIDDEN, picks[question, hop]
+        # A random share of the other statements is hidden along with the support. Otherwise an older
+        # statement like it would too often be left, and be a fair choice.
         draws = random.random(choices.allowed.shape)
         choices.allowed[:] &= draws >= (hidden * random.random(_BATCH))[:, None]
         choices.allowed[each, right], choices.allowed[:, NOTHING] = ~hidden, True
         right[hidden] = NOTHING
+        # O compares choices in pairs, by which is newer. In training, the rival of each is the right choice.
         right_times = choices.times[each, right, None]
         choices.flags[:, :, Flag.NEWER_THAN_THE_RIVAL] = newer(choices.times, right_times)
         yield scorer.batch(context, choices, _unseen(context, random)), right
@@ -118,7 +134,7 @@ def _hops(
 def _answers(
     scorer: Scorer, memory: StoryMemory, picks: Array, answers: Array, bags: Lists, random: Generator
 ) -> Iterator[tuple[ChoiceBatch, Array]]:
-    """Batches for R.
+    """Endless random batches for R, each with its right choices. Some examples teach it to give no answer.
 
     The right answer becomes NOTHING if the supports are cut short, if a word of the answer is unseen, or if
     the question's first word is, since that tells `where` from `who`.
@@ -132,14 +148,20 @@ def _answers(
         batch, right = memory[some], answers[some] * (kept == counts[some])
         context = batch.context(picks[some] * (np.arange(picks.shape[1]) < kept[:, None]))
         unseen, answer_words = _unseen(context, random), bags[right]
+        # An item of a bag is a word's number times `ZONES` plus its zone, and `owners` has each item's
+        # question.
         right[answer_words.owners[answer_words.items // ZONES == unseen[answer_words.owners]]] = NOTHING
         right[batch.questions.items[batch.questions.starts] // ZONES == unseen] = NOTHING
         yield scorer.batch(context, batch.answers(bags, may_abstain=True), unseen), right
 
 
 def _unseen(context: Context, random: Generator) -> Array:
-    """For a few questions a random word of their context, and for the others 0."""
-    # `present` is (questions, words). With random weights on it, the argmax is a random present word.
+    """For each question, the number of a word to treat as never seen in training, or 0 for none.
+
+    A few questions get a random word of their context. That teaches the model to cope with new words.
+    """
+    # `zones` is (questions, sources, words), and 0 where a source lacks the word, so `present` is (questions,
+    # words). With random weights on it, the argmax is a random word that is present.
     present = context.zones.any(axis=1)
     words = (present * random.random(present.shape)).argmax(axis=1)
     return np.where(random.random(_BATCH) < _UNSEEN, words, 0)

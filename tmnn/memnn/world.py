@@ -30,7 +30,11 @@ class World:
     stream: bool = False  # whether statements run on, with no full stops
 
     def lines(self, questions: int, seed: int) -> Iterator[str]:
-        """Stories in bAbI's format."""
+        """The lines of random stories that have so many questions in all.
+
+        They are in bAbI's format (see `stories`): each is numbered within its story, and a question is
+        followed by its answer and the numbers of its *supports*, the statements that the answer rests on.
+        """
         random = Random(seed)
         for asked in range(0, questions, len(_STATEMENTS_PER_QUESTION)):
             yield from self._story(random, _STATEMENTS_PER_QUESTION[: questions - asked])
@@ -88,7 +92,10 @@ class _Simulation:
         return self.events[-1]
 
     def questions(self, topic: _Event, before: bool) -> Iterator[tuple[str, list[_Event]]]:
-        """What can be asked about an event, with the supports. The last support names the answer."""
+        """The questions that can be asked about the event `topic`, each with the events that support it.
+
+        The noun of the last support is the answer. `before` allows "Where was … before the …?".
+        """
         now = self.random.choice(("", " now"))
         moves = self._moves(topic.person)
         yield f"Where is {topic.person}{now}?", moves[-1:]

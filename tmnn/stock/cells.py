@@ -1,8 +1,10 @@
-"""The three stock cells, with the parameters that PyTorch gives them, and their equations in numpy.
+"""PyTorch's three *stock* cells, `nn.RNN`, `nn.GRU` and `nn.LSTM`: their parameters and their equations.
 
-A circuit of bits has x ← [K·x + L·u + c ≥ 1], in integers. With h = 2x − 1 that is the sign of 2·(K·x + L·u +
-c) − 1, which is odd and so never 0. An RNN takes the tanh of that times a gain. A GRU or an LSTM computes the
-same as its candidate, and holds its gates so that the candidate replaces the state.
+`robust/building.py` compiles a machine to a *circuit of bits*. A *tick* updates all its bits x by x ← [K·x +
+L·u + c ≥ 1], in integers. The input u has a *line* for each symbol, and at most one line is on. With h = 2x −
+1 that is the sign of 2·(K·x + L·u + c) − 1, which is odd and so never 0. An RNN takes the tanh of that sum
+times `GAIN`, which is close to ±1. A GRU or an LSTM computes the same as its candidate, and holds its gates
+so that the candidate replaces the state.
 """
 
 import math
@@ -24,11 +26,17 @@ CellName = Literal["rnn", "gru", "lstm"]
 
 # A power of two, so that bfloat16 holds the weights. Twice as much would leave float32 no gradient.
 GAIN = 8.0
+# The roles of a block of rows: a gate that is held at 1, a gate that is held at 0, or the candidate. A gate's
+# role is also the sign of its bias.
 OPEN, SHUT, CANDIDATE = 1, -1, 0
 
 
 class Cell(NamedTuple):
-    """`blocks` are the parts of each parameter, in PyTorch's order. A bit is a hidden value of ±`level`."""
+    """A kind of cell. It stores a bit as a hidden value of ±`level`.
+
+    PyTorch stacks a block of rows for each gate and for the candidate in every parameter. `blocks` has their
+    roles, in that order.
+    """
 
     name: CellName
     blocks: tuple[int, ...]
@@ -57,6 +65,8 @@ class CellState(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Weights:
+    """The four parameters of a one-layer cell, named and shaped as in PyTorch."""
+
     cell: Cell
     weight_ih: Reals
     weight_hh: Reals
@@ -65,10 +75,13 @@ class Weights:
 
     @classmethod
     def of_circuit(cls, feeds: Reals, matrix: Reals, constants: Reals, initial: Bits) -> "Weights":
-        """The RNN for L, K and c. From a state of zeros, one further line gives it the `initial` bits.
+        """The RNN that computes the circuit x ← [K·x + L·u + c ≥ 1].
 
         `feeds` is L, as [neurons, symbols], `matrix` is K, and `constants` is c. Since x = (h + 1) / 2, the
         sum 2·(K·x + L·u + c) − 1 is K·h + 2·L·u plus a bias, and all of that is multiplied by the gain.
+
+        PyTorch starts from a state of zeros, so the RNN gets one further input line, which is on at the first
+        tick only. Its weights, `start`, cancel the bias and set the `initial` bits.
         """
         bias = GAIN * (matrix.sum(axis=1) + 2 * constants - 1)
         start = np.where(initial, GAIN, -GAIN) - bias
@@ -107,7 +120,8 @@ class Weights:
             parts = [array if role == CANDIDATE else np.full_like(array, role * gate) for role in cell.blocks]
             return np.concatenate(parts) + 0  # Adding zero leaves no -0.
 
-        # The sigmoid of twice the gain is as near to 1 as the tanh of the gain.
+        # A gate's bias is twice the gain, as the sigmoid of that is as near to 1 as the tanh of the gain. The
+        # recurrent weights are divided by the level, to make up for an LSTM's smaller hidden values.
         biases = stacked(self.bias_ih), stacked(self.bias_hh, gate=2 * GAIN)
         return Weights(cell, stacked(self.weight_ih), stacked(self.weight_hh / cell.level), *biases)
 
@@ -141,7 +155,11 @@ def sigmoid(z: Reals) -> Reals:
 def updated(
     cell: str, state: CellState, fed: Reals, recurrent: Reals, sigmoid: Callable[[Reals], Reals] = sigmoid
 ) -> CellState:
-    """A cell's equations, for one state or a row for each. `fed` and `recurrent` include their biases."""
+    """The next state by a cell's equations, for one state or for a batch with a row for each.
+
+    `cell` is "rnn", "relu", "gru" or "lstm". `fed` is weight_ih·x + bias_ih for the input x, and `recurrent`
+    is weight_hh·h + bias_hh. They come apart because a GRU's reset gate scales only the second.
+    """
     total, (h, c) = fed + recurrent, state
     if cell in ("rnn", "relu"):
         return CellState(np.tanh(total) if cell == "rnn" else np.maximum(total, 0), c)

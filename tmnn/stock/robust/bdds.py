@@ -2,6 +2,10 @@
 
 A function is a number, and equal functions are the same number. So one tick on functions of all the cells
 stands for that tick on every tape at once, and comparing two results is comparing two numbers.
+
+A function also stands for the set of assignments *where* it is true. The circuit is x ← [K·x + L·u + c ≥ 1],
+where x has a bit for each neuron, and u one for each input *line*. A *tick* is one such update. `BitCircuit`
+(see `margin`) has K's entries as `rows`, `columns` and `values`, L as `feeds`, and c as `constants`.
 """
 
 from collections.abc import Iterable, Sequence
@@ -18,7 +22,10 @@ _MOST_REMEMBERED, _CHECKED_EVERY = 4_000_000, 2**12
 
 
 class Bdds:
-    """Later variables are tested first, so the variables that many functions share should be made first."""
+    """A store of BDDs, with the Boolean operations on them. It gives up once the `deadline` has passed.
+
+    Later variables are tested first, so the variables that many functions share should be made first.
+    """
 
     def __init__(self, deadline: Deadline) -> None:
         """Start with only the two constant functions, FALSE and TRUE, which test the variable -1."""
@@ -35,10 +42,11 @@ class Bdds:
         return self._node(len(self._nodes), TRUE, FALSE)
 
     def one_of(self, count: int) -> list[int]:
-        """Functions of new variables, of which exactly one is true, and each can be.
+        """`count` functions of new variables, which together stand for a free choice of one of `count` cases.
 
-        It starts with one case that is always true. Each new variable splits as many cases in two as are
-        needed.
+        Under any assignment exactly one is true, and each is true under some. For 3 they are a∧b, a∧¬b and
+        ¬a. It starts with one case that is always true, and each new variable splits as many cases in two as
+        are needed.
         """
         cases = [TRUE]
         while len(cases) < count:
@@ -60,8 +68,7 @@ class Bdds:
         key = condition, then, otherwise
         if (known := self._ite_results.get(key)) is None:
             top = max(self._nodes[function][0] for function in key)
-            # Each function gives its two branches on the variable `top`, or itself twice if it does not test
-            # that.
+            # Each function gives its two branches on the variable `top`, or itself twice if it lacks that.
             sides = [self._nodes[f][1:] if self._nodes[f][0] == top else (f, f) for f in key]
             high, low = (self.if_then_else(*side) for side in zip(*sides, strict=True))
             known = self._ite_results[key] = self._node(top, high, low)
@@ -101,14 +108,15 @@ class Bdds:
         what the remaining ones can still add.
         """
         least, most = sum(min(weight, 0) for weight, _ in terms), sum(max(weight, 0) for weight, _ in terms)
-        # For each sum of the terms so far, where it is the sum.
+        # This maps each sum that the terms so far can have to the function that is true where they have it.
         partial = {0: TRUE}
         for weight, function in terms:
             least, most = least - min(weight, 0), most - max(weight, 0)
             following: dict[int, int] = {}
             for so_far, where in partial.items():
                 for added, part in zip((weight, 0), self.split(where, function), strict=True):
-                    # A sum that falls short whatever follows is dropped, and all that cannot do so are alike.
+                    # A sum that must fall short, whatever follows, is dropped. All sums that are sure to
+                    # reach `needed` share one key.
                     if part and so_far + added + most >= needed:
                         key = min(so_far + added, needed - least)
                         following[key] = self.either(following.get(key, FALSE), part)
@@ -126,10 +134,11 @@ class Bdds:
 
 
 def circuit_tick(circuit: BitCircuit, bdds: Bdds, x: Indices, lines: Sequence[int] = ()) -> Indices:
-    """A circuit's tick on a function for each neuron. If there are `lines`, exactly one of them is true.
+    """One tick of a circuit in which each neuron is a function, and not a plain bit.
 
-    `x` has the number of each neuron's function, and so has the result. A neuron comes on where its inputs
-    add up to `needed`. Those that are constant or a plain copy are found in numpy, and only the rest need
+    `x` has the number of each neuron's function, and so has the result. `lines` has a function for each input
+    line, of which exactly one is true, or is empty if no line is on. A neuron comes on where its inputs add
+    up to `needed`. Those that come out constant or as a plain copy are found in numpy, and only the rest need
     `threshold`.
     """
     bdds.deadline.enforce()
@@ -137,6 +146,7 @@ def circuit_tick(circuit: BitCircuit, bdds: Bdds, x: Indices, lines: Sequence[in
     # Inputs that are constant go into `needed`, and the next line keeps only those that vary.
     needed = 1 - circuit.constants - np.bincount(rows, weights * (inputs == TRUE), len(x))
     rows, weights, inputs = (each[inputs > TRUE] for each in (rows, weights, inputs))
+    # `least` and `most` bound what those can add to each neuron, as the `_fed` pair does for the lines.
     least, most = (np.bincount(rows, side(weights, 0), len(x)) for side in (np.minimum, np.maximum))
     feeds = circuit.feeds if lines else np.zeros((len(x), 1), np.int64)
     least_fed, most_fed = feeds.min(axis=1), feeds.max(axis=1)

@@ -1,6 +1,9 @@
 """Compiling for the target `robust`: a machine as a circuit of bits with input lines.
 
-Each neuron's update is a sum in integers, and the neuron is on at the next tick if that is at least 1.
+Each neuron's update is a sum in integers, and the neuron is on at the next tick if that is at least 1. So for
+bits a and b, `a + b - 1` is "a and b", `a + b` is "a or b", and `a - b` is "a and not b". A sum is a `Linear`
+(see `clip/constructions/circuit.py`), whose `weights` map neurons to numbers. `total` adds up sums, and
+`sums` adds up pairs of a key and a sum into a dict that gives zero for any other key.
 
 **A stream.** A machine that never moves left is a finite automaton with output, and needs no cells. It has a
 neuron for each case of its rules, which comes on when the last such neuron led to its state and the input
@@ -18,6 +21,11 @@ ticks:
 4. The cells shift, and `state` and `step` come on again.
 
 Before the first step, a `pointer` passes along the cells, and lets one symbol of the input into each.
+
+The word arrives a symbol a tick, on one input *line* for each symbol. A cell holds a binary *code*: 0 if it
+is *fresh*, or not in use, 1 for the blank, and so on through the alphabet (see `layout`). The rules of a
+state may overlap, so they are first cut into disjoint *cases*. A case reads a `Box`, which is a set of
+symbols for each tape or stack, and either one rule applies to all of it or the machine stops there.
 """
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -38,7 +46,8 @@ from tmnn.stock.robust.model import RobustNet
 
 # A sum for each bit of a cell.
 Code = list[Linear]
-# Each rule's action on one register, with the neuron of that rule.
+# Each rule's action on one register, with the neuron of that rule. An `Action` has a `move`, what is
+# `written` under the head before it, and on a stack what a move L has `pushed`.
 Actions = Sequence[tuple[Action, Linear]]
 # What each rule writes or pushes: a symbol, or the number of a register whose cell 0 it copies.
 Sources = Sequence[tuple[str | int | None, Linear]]
@@ -49,7 +58,7 @@ _GAIN_STEP = 0.25  # A multiple of this takes few bits, so the weights are still
 
 
 class RulePiece(NamedTuple):
-    """In this state and on these symbols, this rule applies and `neuron` comes on. With no rule, it stops."""
+    """A case: in `state` and on the symbols `reads`, `neuron` comes on. `rule` is None if it stops there."""
 
     state: str
     reads: Box
@@ -58,7 +67,11 @@ class RulePiece(NamedTuple):
 
 
 class BitWiring(Circuit):
-    """The input lines are declared as the first neurons, so that sums can mention them."""
+    """A circuit under construction for one machine.
+
+    `neuron` declares a neuron, perhaps with its update, and returns it as a sum. `define` gives it its update
+    later. The input lines are declared as the first neurons, so that sums can mention them.
+    """
 
     def __init__(self, machine: AnyMachine) -> None:
         """Declare a line for each symbol. `code` has each symbol's code, and `bits` numbers a code's bits."""
@@ -74,13 +87,14 @@ class BitWiring(Circuit):
         return neuron
 
     def with_bit(self, signals: Mapping[str, Linear], bit: int) -> Linear:
-        """The sum of the signals of the symbols whose code has this bit."""
+        """One bit of the code of the symbol whose signal is on. `signals` has a sum for each symbol."""
         return total(signal for symbol, signal in signals.items() if self.code[symbol] >> bit & 1)
 
     def cases(self, update: Callable[[str, Box], Linear] = lambda *_: ZERO) -> list[RulePiece]:
         """Declare a neuron for each disjoint case of each state, named like `rule.STATE.READS` or `stop.…`.
 
-        `update` gives its update, from the state and the symbols that it reads.
+        `update` gives the neuron's update, from the state and the symbols that the case reads. Each neuron
+        also records the number of its rule, which goes into recordings of the activations.
         """
         machine, numbers, cases = self.machine, self.machine.rule_numbers, list[RulePiece]()
         for state in machine.states:
@@ -107,17 +121,19 @@ class BitWiring(Circuit):
     ) -> RobustNet:
         """Turn the finished circuit into a net: an RNN's weights, and the layout by which they are read.
 
-        `registers` has the sum of the slots of each bit of each cell. `signals` go to the layout. The input
-        lines are no neurons of the net, so their rows are dropped, and their columns become the input
-        weights.
+        `states` has each state's neuron, and `registers[register][cell][bit]` is the sum of that bit's slots.
+        `signals` are the layout's further neurons: `step`, and `full` or `stayed`. The input lines are no
+        neurons of the net, so their rows are dropped, and their columns become the input weights.
         """
         lines = len(self.lines)
+        # Each neuron's row maps the neurons in its update to their weights.
         names, rows, constants, initial = (each[lines:] for each in self.arrays().values())
         matrix = np.zeros((len(rows), lines + len(rows)), np.float32)
         for neuron, row in enumerate(rows):
             matrix[neuron, list(row)] = list(row.values())
         feeds, recurrent = matrix[:, :lines], matrix[:, lines:]
         weights = Weights.of_circuit(feeds, recurrent, np.array(constants), np.array(initial, bool))
+        # `holders` lists the neurons in each bit's sum, by their numbers in the finished net.
         bits = [bit for register in registers for cell in register for bit in cell]
         holders = np.full((len(bits), max(len(bit.weights) for bit in bits)), NO_NEURON, np.int64)
         for slots, bit in zip(holders, bits, strict=True):
@@ -145,6 +161,7 @@ def _can_stream(machine: Machine) -> bool:
 
     def is_last(rule: Rule) -> bool:
         """Whether no rule can follow this one, on any symbol that it may leave under the head."""
+        # A write of None keeps the symbol, which is then any of those that the rule reads.
         left_behind = rule.writes[0] or rule.reads[0].within(frozenset(machine.alphabet))
         return not any(machine.rule_for(rule.next, (symbol,)) for symbol in left_behind)
 
@@ -162,8 +179,8 @@ def _to_stream(machine: Machine) -> RobustNet:
 
     begin, cases = net.neuron("begin", initial=1), net.cases()
     rules: list[tuple[Rule, Linear]] = [(case.rule, case.neuron) for case in cases if case.rule]
-    # For each state, `moved` is 1 if a move right or the start has just led to it, and `stayed` if a stay
-    # has.
+    # For each state, `moved` is 1 if the start or a move right has just led to it. `stayed` is 1 if a step
+    # that did not move has.
     moved = sums([(machine.start, begin), *((r.next, neuron) for r, neuron in rules if r.moves == ("R",))])
     stayed = sums((rule.next, neuron) for rule, neuron in rules if rule.moves == ("S",))
     for state, (read,), rule, neuron in cases:
@@ -176,6 +193,7 @@ def _to_stream(machine: Machine) -> RobustNet:
     keeping = total(neuron for rule, neuron in rules if rule.writes == (None,))
     cell = []
     for bit in net.bits:
+        # `seen` is the line's bit a tick later, which is when the rule that read it is on.
         written = net.neuron(f"written.bit{bit}.put", net.with_bit(writing, bit))
         if keeping:
             seen = net.neuron(f"read.bit{bit}", net.with_bit(shown, bit))
@@ -193,7 +211,10 @@ def _to_stream(machine: Machine) -> RobustNet:
 
 
 class _Register:
-    """The neurons of one tape or stack: the slots of its cells, and a signal for each move."""
+    """The neurons of one tape or stack: the slots of its cells, and a signal for each move.
+
+    `step` is the neuron that is on as a step begins. The step's "first tick" is the next one.
+    """
 
     def __init__(self, net: BitWiring, name: str, size: int, moves: set[Move], step: Linear) -> None:
         """Declare the neurons of `size` cells. `wire` gives them their updates later.
@@ -237,11 +258,15 @@ class _Register:
         return total(self.holds(f"read.{symbol}", 0, self._net.code[symbol]) for symbol in sorted(symbols))
 
     def wire(self, actions: Actions, registers: Sequence["_Register"], loaded: Sequence[Code]) -> Linear:
-        """Give the moves and the slots their updates. It returns a sum that is 1 if a move finds no room.
+        """Give the moves and the slots their updates, and return a sum that is 1 if a move finds no room.
 
-        L brings `before` to the first two cells, and R brings `after` to the last. On a ring, L turns the
-        last cell under the head, and both leave the written symbol behind. On a stack, L pushes, and R pops,
-        which leaves the bottom cell fresh.
+        `registers` are all the machine's, since a rule may copy another's cell 0. `loaded` is as for
+        `_shift`.
+
+        A move L shifts each cell to the next higher number, and brings `before` to the first two. R shifts
+        the other way, and brings `after` to the last. On a ring, L turns the last cell under the head, and
+        both leave the written symbol behind. On a stack, L pushes, and R pops, which leaves the bottom cell
+        fresh.
         """
         net, moving = self._net, sums((action.move, neuron) for action, neuron in actions)
         for move, signal in self.moves.items():
@@ -254,11 +279,16 @@ class _Register:
             pushed = self._value("pushed", [(action.pushed, neuron) for action, neuron in actions], registers)
             before, after = [pushed, written], [ZERO] * len(written)
         self._shift({"S": [written], "L": [*before, *self.cells[1:]], "R": [*self.cells[1:], after]}, loaded)
+        # Either move can run out of room on a ring, but only a push can on a stack.
         edges = [(move, self._edge(move)) for move in self.moves if move in ("LR" if self._is_ring else "L")]
         return total(net.neuron(f"{self.name}.collides.{way}", edge + moving[way] - 1) for way, edge in edges)
 
     def _value(self, name: str, sources: Sources, registers: Sequence["_Register"]) -> Code:
-        """The bits, at a step's third tick, of what the rule that came on takes from its source."""
+        """The code that the applied rule writes or pushes, as sums that hold at a step's third tick.
+
+        `sources` pairs each rule's neuron with a symbol, or with the number of the register whose cell 0 it
+        copies. Each bit gets one neuron for all the symbols, and one for each register that is copied.
+        """
         net, name, bits = self._net, f"{self.name}.{name}", []
         symbols = sums((source, neuron) for source, neuron in sources if isinstance(source, str))
         copies = sums((registers[source], neuron) for source, neuron in sources if isinstance(source, int))
@@ -282,16 +312,19 @@ class _Register:
         keeping = total(neuron for source, neuron in leaving if isinstance(source, int))
         if not (wiping or keeping):
             return written
+        # The head leaves an end of the tape if the cell on its other side is fresh.
         at_end = net.neuron(f"{self.name}.end.{move}", self.is_fresh(-_WAYS[move]))
         freed = net.neuron(f"{name}.wiped", wiping + at_end - 1) if wiping else ZERO
         if keeping:
+            # A kept symbol is a blank if none of its bits above bit 0 is set.
             freed += net.neuron(f"{name}.kept", keeping + at_end - 1 - total(self.cells[0][1:]))
         return [written[0] - freed, *written[1:]]
 
     def _edge(self, move: Move) -> Linear:
-        """A neuron of the second tick that says that this move needs a new cell, and none is left."""
+        """A neuron that is on at a step's second tick if this move would need a cell, and none is left."""
         if self._is_ring:
-            # The fresh cells lie side by side, so one with a used cell behind it is the last.
+            # The fresh cells lie side by side. So if the cell ahead is fresh and the one beyond is not, it is
+            # the spare one that must part the tape's ends.
             no_room = self.is_fresh(_WAYS[move]) - self.is_fresh(2 * _WAYS[move])
         else:
             # A stack has room for a push if its bottom cell is blank or fresh.
@@ -299,9 +332,10 @@ class _Register:
         return self._net.neuron(f"{self.name}.edge.{move}", no_room)
 
     def _shift(self, arriving: Mapping[Move, Sequence[Code]], loaded: Sequence[Code]) -> None:
-        """Give the slots their updates, from what each move brings to each cell.
+        """Give the slots their updates. `arriving[move][cell]` is the code that a move brings to a cell.
 
-        `loaded` is 2 for a bit of a cell that the input is to set.
+        `loaded[cell][bit]` is the cell's pointer plus the input symbol's bit, so it is 2 just when the input
+        is to set that bit. `loaded` is empty for a register that takes no input.
         """
         for cell, bits in enumerate(self.slots):
             moves = {move: signal for move, signal in self.moves.items() if move in bits[0]}
@@ -311,6 +345,7 @@ class _Register:
                 if cell == bit == 0:
                     # The cell under the head stops being fresh, so that copying it gives a blank.
                     kept += self.is_fresh(0)
+                # This is on if `kept` is 1 or `loaded` is 2.
                 held = 2 * kept + loaded[cell][bit] - 1 if cell < len(loaded) else kept
                 self._net.define(slots["held"], held)
                 for move, signal in moves.items():
@@ -329,6 +364,8 @@ def _to_registers(machine: AnyMachine, cells: int) -> RobustNet:
     # A register has neurons only for the moves that it makes. A ring has one spare cell.
     moves = [{action_on(rule, number).move for rule in machine.rules} for number in range(len(names))]
     registers = [_Register(net, name, cells + rings, moves[at], step) for at, name in enumerate(names)]
+    # `ready` is the state a tick later, when the symbols have been decoded. A case comes on if its state is
+    # ready and no register's symbol is a mismatch.
     ready = {state: net.neuron(f"ready.{state}", neuron) for state, neuron in states.items()}
     cases = net.cases(lambda state, reads: ready[state] - total(map(_Register.mismatch, registers, reads)))
     rules = [(case.rule, case.neuron) for case in cases if case.rule]
@@ -354,17 +391,22 @@ def _to_registers(machine: AnyMachine, cells: int) -> RobustNet:
     for state, neuron in states.items():
         following = net.neuron(f"next.{state}", entering[state]) if state in entering else ZERO
         net.define(neuron, following + begin * (state == machine.start) - collisions)
+    # Every rule turns on one of the first register's moves, so their sum says that a rule has applied.
     net.define(step, total(registers[0].moves.values()) + begin - collisions)
     full = net.neuron("full")
+    # `full` comes on at a collision, or at a symbol when the pointer is past the last cell.
     net.define(full, 2 * (full + collisions) + pointers[-1] + symbol_shown - 1)
     held = [register.cells for register in registers]
     return net.finished("rings" if rings else "stacks", states, net.halts(cases), held, step=step, full=full)
 
 
 def _softest(weights: Weights) -> Weights:
-    """The same circuit at the least gain that leaves each kind of cell a margin for float32's rounding.
+    """The same circuit at the least gain at which float32's rounding is still sure to do no harm.
 
-    The gains are tried from 1 upwards. If none below the usual one will do, the weights stay as they are.
+    The gain is the factor by which the circuit's integers are scaled before the tanh. The weights' margin,
+    which is the noise that they survive (see `margin`), must cover the rounding as an RNN, a GRU and an LSTM,
+    or as those of them that the size limit allows. The gains are tried from 1 upwards. If none below `GAIN`
+    will do, the weights stay as they are.
     """
     most_blocks = limits.ROBUST_NUMBERS.most // weights.neurons**2
     cells = [cell for cell in CELLS.values() if len(cell.blocks) <= most_blocks]
@@ -379,7 +421,7 @@ def _softest(weights: Weights) -> Weights:
 def compile_robust(machine: AnyMachine, cells: int = DEFAULT_CELLS, soft: bool = False) -> RobustNet:
     """Compile a machine as a tanh RNN: a stream if it can be one, and else with registers of `cells` cells.
 
-    A `soft` net has the least gain that keeps a margin.
+    A `soft` net has its weights scaled down as far as is safe (see `_softest`), so its tanh saturates less.
     """
     if isinstance(machine, Machine) and _can_stream(machine):
         net = _to_stream(machine)

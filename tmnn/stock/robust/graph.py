@@ -10,15 +10,19 @@ _ORDERS = {"rnn": [0], "gru": [1, 0, 2], "lstm": [0, 3, 1, 2]}
 
 
 def write_graph(weights: Weights, metadata: dict[str, str]) -> bytes:
-    """The bytes of an ONNX model that takes the input `u`, and gives the hidden states `h`.
+    """The bytes of an ONNX model that takes the one-hot input `u`, and gives the hidden states `h`.
 
-    It returns its input too, as `fed`, since a stream's tape at the halt includes whatever it has not read.
+    It returns its input too, as `fed`. A net that reads its word as a stream does not store it, so the part
+    of the tape that is unread at the halt must be taken from there.
     """
     name, neurons, lines = weights.cell.name, weights.neurons, weights.weight_ih.shape[1]
     graph = OnnxGraph("float32")
 
     def reordered(key: str, *arrays: Reals) -> str:
-        """A constant of these parameters end to end, with their blocks in ONNX's order, as one direction."""
+        """Add a constant named `key` that has these parameters end to end, with blocks in ONNX's order.
+
+        A block is the rows of one gate. The new first axis is ONNX's for directions, of which there is one.
+        """
         blocks = [np.split(array, len(_ORDERS[name]))[block] for array in arrays for block in _ORDERS[name]]
         return graph.constant(np.concatenate(blocks)[None], key)
 
@@ -26,6 +30,7 @@ def write_graph(weights: Weights, metadata: dict[str, str]) -> bytes:
     b = reordered("B", weights.bias_ih, weights.bias_hh)
     # This is where PyTorch applies a GRU's reset gate.
     options = {"linear_before_reset": 1} if name == "gru" else {}
+    # `graph.Op(...)` adds a node of the ONNX operator Op. Squeeze drops the output's axis of directions.
     graph.Squeeze(getattr(graph, name.upper())("u", w, r, b, hidden_size=neurons, **options), [1], name="h")
     u, fed = (graph.floats(each, "ticks", "batch", lines) for each in ("u", graph.Identity("u", name="fed")))
     return graph.to_bytes([u], [graph.floats("h", "ticks", "batch", neurons), fed], metadata)

@@ -1,7 +1,16 @@
-"""A layout says which neurons to read and what they mean, and how a word arrives. It holds no rules.
+"""A layout says which neurons of a robust net to read and what they mean, and how a word arrives.
 
-There is an input line for each symbol, and a last one that starts a run. A cell holds a binary *code*: 0 if
-it is *fresh*, which is to say not in use, and otherwise 1 more than its symbol's place in the alphabet.
+The net is a stock RNN, GRU or LSTM in which each neuron is a bit (see `building`). A *tick* updates all of
+them once. The input is one-hot: it has a *line* for each symbol, and a last line that starts a run.
+
+A *register* is the row of cells that holds one stack of a PDA, or one tape, which is bent into a *ring*. A
+*stream* is a net that needs no register, since its machine reads each symbol just once, as it arrives. A cell
+holds a binary *code*: 0 if it is *fresh*, which is to say not in use, and otherwise 1 more than its symbol's
+place in the alphabet. The blank comes first, so its code is 1. Each bit of a cell has a few neurons, its
+*slots*, and is set if one of them is on.
+
+Elsewhere a tape is two *stacks*, each a string with its top first: stack 2t is what lies left of tape t's
+head, and stack 2t + 1 is the rest. So the input word is stack 1. A PDA too has two stacks for each "tape".
 """
 
 from collections.abc import Iterable, Mapping, Sequence
@@ -34,11 +43,14 @@ def code_bits(symbols: int) -> int:
 
 @dataclass(frozen=True, eq=False)
 class BitLayout:
-    """A step begins at each tick at which the neuron `step` is on, and one of `states` then is too.
+    """The neurons that a run reads, each given by its index in `names`.
 
-    `holders` is [register, cell, bit, slot], padded with NO_NEURON: a bit is set if any of its slots is on.
-    Cell 0 is under the head, or on top. A stream has one cell, with what the last step wrote, and `stayed`
-    says that the step did not move. `full` comes on in place of a step that has no room.
+    A step of the machine begins at each tick at which the neuron `step` is on. The neuron that `states` has
+    for the machine's state is then on too. Each of the `halts` has a neuron, a state and a verdict.
+
+    `holders` has the slots, as [register, cell, bit, slot], padded with NO_NEURON. Cell 0 is under the head,
+    or on top. `full` comes on in place of a step that has no room. A stream has one cell, with what the last
+    step wrote, and its neuron `stayed` says that the step did not move.
     """
 
     memory: Memory
@@ -95,7 +107,7 @@ class BitLayout:
         return np.concatenate([[self.start_line], self.codes(word) - BLANK])
 
     def one_hot(self, lines: Sequence[Indices], first: int, ticks: int) -> NDArray[np.float32]:
-        """So many ticks of a batch's input, from tick `first` on, as [ticks, batch, lines].
+        """A batch's input for `ticks` ticks from tick `first` on, as [ticks, batch, lines].
 
         For each row of the batch, `lines` has the line that is on at each tick, until its word ends.
         """
@@ -106,9 +118,10 @@ class BitLayout:
         return inputs
 
     def starts(self, words: Iterable[str]) -> list[Stacks]:
-        """The stacks for each of a caller's words, which must be in the alphabet."""
+        """For each of a caller's words, the stacks that start its run. A word must be in the alphabet."""
         if isinstance(words, str):
             raise TypeError("expected several words, such as a list, not a single string")
+        # The word goes on the first tape, whose number here is 1, with the head on its cell 0.
         return [load_stacks({1: nfc(word)}, 0, self.tapes, self.alphabet) for word in words]
 
     def whole_input(self, words: Iterable[str], ticks: int) -> NDArray[np.float32]:
@@ -120,7 +133,11 @@ class BitLayout:
         return self.one_hot(lines, 0, ticks)
 
     def word_on(self, lines: NDArray[np.floating]) -> str:
-        """The word in one row of an input, as [ticks, lines]. Nothing is promised of any other input."""
+        """The word that one row of an input spells. The row is [ticks, lines].
+
+        Anything but the start line, then a symbol a tick, and then zeros is refused, since the net's
+        behaviour on it is unknown.
+        """
         ticks, on = np.nonzero(lines)
         is_start = on == self.start_line
         is_one_hot = (lines[ticks, on] == 1).all() and (ticks == np.arange(len(ticks))).all()
@@ -130,17 +147,18 @@ class BitLayout:
         return "".join([self.alphabet[line] for line in on[1:].tolist()])
 
     def held(self, bits: Bits) -> Indices:
-        """The codes in a state, or in each of several, as [..., register, cell]."""
+        """The code in each cell, as [..., register, cell]. `bits` is [..., neurons], true where one is on."""
         # A bit is set if any of its slots is on. The product then reads each cell's bits as a binary number.
         is_set = (bits[..., self.holders] & (self.holders != NO_NEURON)).any(axis=-1)
         return np.asarray(is_set @ (1 << np.arange(self.holders.shape[2])), np.int64)
 
 
 def weights_from(arrays: Mapping[str, Any], cell: Cell, layout: BitLayout) -> Weights:
-    """Read a state dict as a cell's weights, and check that their shapes suit the layout.
+    """Read the state dict `arrays` as a cell's weights, and check that their shapes suit the layout.
 
     The numbers are kept exactly: in float32 if that holds them, and otherwise in float64.
     """
+    # `ModelFile.array` refuses an array that is missing, has another shape, or is not all finite numbers.
     neurons, source = len(layout.names), ModelFile(Meta({}, "meta"), arrays)
     require_room(cell, neurons)
     rows = len(cell.blocks) * neurons

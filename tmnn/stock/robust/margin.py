@@ -1,5 +1,11 @@
 """From any weights to the circuit of bits that they compute, and to how much noise that can take.
 
+In a robust net each hidden value stands for a bit, and is close to ±`level`, a constant of the kind of cell.
+A *tick* updates them all by x ← [K·x + L·u + c ≥ 1], in integers, where u has an input *line* for each
+symbol. One more line is on at the first tick only, and sets the initial bits. A parameter has a *block* of
+rows for the candidate and for each gate. The candidate's block holds the circuit, and each gate is held open
+(its role is +1) or shut (−1). `stock/cells.py` makes such weights, and this file goes the other way.
+
 Each parameter is split into the nearest whole multiple of a unit, which gives the circuit, and a rest.
 Suppose that every hidden value is within ε of its bit's level. A neuron's input is then the circuit's, which
 is at least one unit from zero, give or take the rests, ε times the row's absolute sum, and the noise. If what
@@ -33,7 +39,11 @@ _LARGEST_MULTIPLE = 2**30
 
 
 class BitCircuit(NamedTuple):
-    """x ← [K·x + L·u + c ≥ 1] from `initial`. K is sparse, by rows, and L is [neurons, symbols]."""
+    """The circuit x ← [K·x + L·u + c ≥ 1], which starts from the bits `initial`.
+
+    `rows`, `columns` and `values` are K's entries that are not zero, sorted by row. `feeds` is L, as
+    [neurons, symbols], and `constants` is c.
+    """
 
     rows: Indices
     columns: Indices
@@ -75,8 +85,8 @@ def analyse(weights: Weights) -> Analysis | None:
 def covers_rounding(weights: Weights, margin: float, epsilon: float) -> bool:
     """Whether a margin takes in all the rounding of a float with this epsilon, in any order of adding.
 
-    A sum of n terms loses at most n·epsilon of their absolute sum, and the margin allows a row noise on each
-    of its weights.
+    A sum of n terms loses at most n·epsilon of their absolute sum. That must be less than what the noise may
+    add to a row through all its weights together. The margin must also cover the error of the tanh.
     """
     # `others` bounds each row's terms from the line and the biases, and `lost` what its sum may lose.
     rows, _, values = weights.entries
@@ -98,9 +108,10 @@ def _whole(values: Reals) -> Indices:
 
 
 class _Bounds:
-    """The circuit that the weights round to, for one unit.
+    """The circuit that the weights round to, for one unit, and the bounds that decide its margin.
 
-    `_clearance` is how far from zero a neuron's input is sure to be if its sources are exact.
+    `_clearance` is how far from zero a neuron's input is sure to be if the neurons that feed it are exactly
+    at their levels. Neurons that have the same bounds are of one *kind*, and each kind is tested only once.
     """
 
     def __init__(self, weights: Weights, unit: float) -> None:
@@ -114,6 +125,8 @@ class _Bounds:
         rows, columns, values = weights.entries
         fed = weights.weight_ih.astype(np.float64)
         bias = weights.bias_ih.astype(np.float64) + weights.bias_hh
+        # For each row, `sums` adds up the sizes of its recurrent weights, and `reach` is the most that a line
+        # adds. `by_block` has those and the bias, as [3, blocks, neurons].
         sums, reach = np.bincount(rows, abs(values), len(bias)), abs(fed).max(axis=1)
         by_block = np.reshape([sums, bias, reach], (3, -1, size))
         # In a GRU, the reset gate does not scale this part of the candidate's input: a line and its bias.
@@ -131,6 +144,7 @@ class _Bounds:
         rests = np.bincount(rows, abs(values - unit * multiples), size)
         # The first tick is different: the state is zero, and only the last line is on.
         clearance = np.minimum(unit - rests - np.maximum(abs(rest_of_bias), with_a_line), abs(bias + start))
+        # This allows for the rounding of the analysis itself.
         clearance -= _ROUNDING * abs(by_block).sum(axis=0).max(axis=0)
         # The margin depends on only these numbers of a neuron, and most neurons share theirs with others.
         kinds = np.unique(np.vstack([clearance, outside_reset, *by_block]), axis=1)
@@ -170,10 +184,14 @@ class _Bounds:
             reset, update = leaks
             # The reset gate scales all of the candidate's input but the part that comes from the lines.
             drive = (1 - reset) * drive - reset * (self._outside_reset + 2 * noise)
+            # The update gate lets in some of the old value. That pulls the new one short of its level if the
+            # old bit was the opposite, and past it if the old value was too large.
             error = 1 - (1 - update) * np.tanh(drive) + update * largest
             error = np.maximum(error, update * tolerance)
         else:
             entry, forget, output = leaks
+            # The forget gate lets in some of the old cell value. `least` bounds the new hidden value's size
+            # from below, and tanh(1 + cell_error) from above.
             cell_error = forget * _LARGEST_CELL + noise
             least = (1 - output) * np.tanh((1 - entry) * np.tanh(drive) - cell_error)
             error = np.maximum(cell.level - least, np.tanh(1 + cell_error) - cell.level)

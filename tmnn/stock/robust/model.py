@@ -1,5 +1,14 @@
 """A robust net as a model: its weights, in one of the three cells, and the layout by which they are read.
 
+The net is one of PyTorch's *stock* cells, an RNN, GRU or LSTM, in which each neuron is a bit (see
+`building`). A *tick* is one update of it, and its one-hot input has a *line* for each symbol and one that
+starts a run. The *layout* says which neurons show the machine's steps, states and halts, and which hold its
+tapes. The *margin* is the most noise under which every bit is sure to stay right (see `margin`).
+
+The net's `memory` is "rings" for tapes, "stacks" for a PDA, or "stream" if the word is read as it arrives and
+is not stored. A *register* is the cells of one tape or stack, and each bit of a cell is held by a few
+neurons, its *slots*.
+
 Its file is a state dict with that layout as `meta` (see docs/files.md). It is exported as the state dict of a
 stock cell, or as an ONNX graph of one stock node.
 """
@@ -45,6 +54,8 @@ _LEAST_CELLS = {"stream": 1, "stacks": 2, "rings": 3}
 
 
 class RobustNet(Dissectable):
+    """`annotations` are further keys of the file's `meta`, which are kept and written back as they are."""
+
     target = "robust"
 
     def __init__(self, weights: Weights, layout: BitLayout, default_input: str, default_head: int) -> None:
@@ -91,13 +102,15 @@ class RobustNet(Dissectable):
             raise TmnnError(f"expected an input and hidden states of the shapes {shapes}")
         results = []
         for lines, bits in zip(inputs.swapaxes(0, 1), hidden.swapaxes(0, 1), strict=True):
+            # A reader follows one run, and needs the stacks that it started from, which the input tells.
+            # `lowering` lets it count steps as the machine's author wrote them.
             reader = BitReader(self.layout, self.lowering, *self.layout.starts([self.layout.word_on(lines)]))
             reader.take(bits, max_steps=len(bits))
             results.append(reader.result())
         return results
 
     def doubt_in(self, dtype: str, epsilon: float) -> str | None:
-        """Why a run in this type of float may differ from an exact one, if it may."""
+        """Why a run in this type of float may differ from an exact one, or None if it cannot."""
         if self._analysis and covers_rounding(self.weights, self._analysis.margin, epsilon):
             return None
         return f"the weights have no margin that is sure to cover the rounding of {dtype}"
@@ -117,8 +130,8 @@ class RobustNet(Dissectable):
     def export(self, path: StrPath | None, dtype: str | None, layout: str | None) -> "RobustExport":
         """Write an ONNX graph if the path ends in .onnx, and otherwise a state dict as safetensors.
 
-        With no path, it only describes the export. The layout `torch-gru` picks the cell `gru`, and so on,
-        for an ONNX graph too.
+        With no path, it only describes the export. `layout` here is the user's option, and no `BitLayout`:
+        "torch-gru" picks the cell `gru`, and so on, for an ONNX graph too. None keeps the net's own cell.
         """
         weights = self.weights.as_cell(CELLS[layout.removeprefix("torch-")]) if layout else self.weights
         dtype, is_onnx = dtype or "float32", path is not None and Path(path).suffix.lower() == ".onnx"
@@ -234,7 +247,10 @@ class RobustNet(Dissectable):
 
 
 class RobustExport:
-    """The way into and out of the exported file. `facts` and `summary` describe it."""
+    """An exported net: `feed` makes its input, and `results` reads its output.
+
+    `facts` describes it for JSON, and `summary` in one line.
+    """
 
     def __init__(self, net: RobustNet, dtype: str) -> None:
         """`net` is the net as it was exported, with its weights already in `dtype`."""
@@ -302,7 +318,11 @@ def _read_layout(meta: Meta) -> BitLayout:
 
 
 def _read_holders(given: Meta, memory: Memory, bits: int, neurons: int) -> Indices:
-    """The table of the neurons that hold each bit of each cell, which must suit this kind of memory."""
+    """Read the neurons that hold the cells, as [register, cell, bit, slot], padded with NO_NEURON.
+
+    A cell must have `bits` bits, and each neuron must be below `neurons`. A stream has just one cell, and
+    stacks come in pairs.
+    """
     # There is a ValueError if the nested lists differ in length, or are not four deep.
     with suppress(ValueError):
         registers, cells, width, slots = (holders := np.array(given.value)).shape

@@ -1,5 +1,13 @@
 """Proving a robust net equal to a machine, from its weights and its layout alone.
 
+Each neuron is a bit, and a *tick* updates them all. The word arrives a symbol a tick, on an input *line* for
+each symbol. A *register* is the cells of one stack, or of one tape, which is stored as a *ring* that turns
+under the head at cell 0. A cell holds a binary *code*: 0 if it is *fresh*, or not in use, and from `BLANK` =
+1 on for the symbols. A bit of a code is the sum of a few neurons, its *slots*, which `layout.holders` lists
+as [register, cell, bit, slot]. A *stream* is a net without registers. The *signals* are the neurons that a
+run watches: `step`, the halts, and `full`, which says that a register has no room. `layout.py` has the
+details.
+
 `margin` shows that the weights compute a certain circuit of bits at every tick. One of two proofs then shows
 that this circuit runs the machine. A net may be right and still fail either part.
 
@@ -36,7 +44,8 @@ _TICKS_TO_COME_TO_REST = 8
 # A function for each bit of a cell's code.
 Code = list[int]
 Register = list[Code]
-# What a rule does to one register: a write and a move, or else a pop and pushes.
+# What a rule does to one register. On a tape it is a write, where None keeps the symbol, and a move. On a
+# stack it is an `Effect`, which may `pop` and then pushes the items of `push` in order.
 Operation = tuple[str | None, Move] | Effect
 # For each state or operation, the set of configurations to which it applies.
 ByState = dict[str, int]
@@ -65,7 +74,7 @@ def prove(machine: AnyMachine, analysis: Analysis | None, layout: BitLayout, dea
 
 
 def _require_same_interface(machine: AnyMachine, layout: BitLayout) -> None:
-    """Both must have the same tapes, symbols and states, and mean the same by a halt."""
+    """Require that machine and net have the same tapes, symbols and states, and mean the same by a halt."""
     if isinstance(machine, Pda) != (layout.memory == "stacks"):
         raise UnprovedError("one of the machine and the net has tapes, and the other stacks")
     if machine.advice:
@@ -89,9 +98,9 @@ def _operations(rule: AnyRule) -> Sequence[Operation]:
 class RegisterProof:
     """The induction for a net with registers.
 
-    A set of configurations is a Boolean function of BDD variables, and `x` has such a function for each
-    neuron. An argument `where` is the set on which a claim must hold, and `when` names the moment for an
-    error message.
+    A set of configurations is a Boolean function of BDD variables. `bdds` gives each function a number, with
+    FALSE = 0 and TRUE = 1. `x` has such a number for each neuron: the set in which that neuron is on. An
+    argument `where` is the set on which a claim must hold, and `when` names the moment for an error message.
     """
 
     def __init__(
@@ -123,10 +132,11 @@ class RegisterProof:
                     raise UnprovedError(f"{names[0]} and {names[1]} hold one bit, but act differently")
 
     def loading(self) -> int:
-        """The base of the induction, for each length of word that fits, and for one that does not.
+        """Prove the base of the induction, for each length of word that fits, and for one that does not.
 
         After the first tick a run may place symbols in any cell, left of the head or on further tapes. So
         each bit starts as a variable, which loading must keep, and the word's bits are added to those.
+        `expected` has what the cells must hold, as [register, cell, bit]. It returns the number of lengths.
         """
         layout, tick = self._layout, self._tick
         cells, x = layout.cells or 0, self._circuit.initial.astype(np.int64)
@@ -136,14 +146,14 @@ class RegisterProof:
         first_tape = expected[layout.input_register]
         for length in range(cells + 1):
             when = f"on loading {counted(length, 'symbol')}"
-            # If the word ends here, two ticks show no signal, and the third begins step 0 with the cells
-            # loaded.
+            # If the word ends here, two ticks show no signal, and the third begins step 0.
             for quiet in (x, ended := tick(x)):
                 self._require_only(quiet, self._signals, {}, TRUE, when)
             self._require_step(tick(ended), {self._machine.start: TRUE}, expected, TRUE, when)
             # If it goes on, any one symbol arrives next.
             lines = self._logic.one_of(len(layout.alphabet))
             x = tick(x, lines)
+            # `first_tape` is a view, so this puts the symbol into `expected`.
             if length < cells:
                 placed, arriving = first_tape[length].tolist(), self._code(lines, first=BLANK)
                 first_tape[length] = list(map(self._logic.either, placed, arriving))
@@ -151,14 +161,15 @@ class RegisterProof:
         return cells + 2
 
     def each_step(self) -> int:
-        """The inductive step, on variables for the state and for every cell.
+        """Prove the inductive step, on variables for the state and for every cell.
 
         It works out from the rules what the machine does, ticks the circuit through one step, and compares
         the two. It gives the number of states.
         """
         logic, layout = self._logic, self._layout
         states = dict(zip(self._machine.states, logic.one_of(len(self._machine.states)), strict=True))
-        # A head is on a fresh cell or on a symbol. The other cells may hold any bits at all.
+        # A head is on a fresh cell or on a symbol, so `heads[register][code]` is where cell 0 has that code.
+        # The other cells, `rests`, may hold any bits at all.
         heads = [logic.one_of(BLANK + len(layout.alphabet)) for _ in range(self._registers)]
         rests = [[[logic.variable() for _ in range(self._bits)] for _ in range(1, self._size)] for _ in heads]
         x = np.zeros(len(layout.names), np.int64)
@@ -166,8 +177,7 @@ class RegisterProof:
         x[layout.holders[:, 0, :, 0]] = [self._code(head, 0) for head in heads]
         x[layout.holders[:, 1:, :, 0]] = rests
 
-        # For each register and symbol, this is where the head reads that symbol. A fresh cell reads as a
-        # blank.
+        # `symbols[register][i]` is where the head reads symbol i. A fresh cell reads as a blank.
         symbols = [[logic.either(fresh, blank), *others] for fresh, blank, *others in heads]
         stops, entered, operations = self._rules(states, symbols)
         tops = [self._code(each, BLANK) for each in symbols]
@@ -175,6 +185,7 @@ class RegisterProof:
         after, overflows = zip(*map(self._after, operations, before, repeat(tops)), strict=True)
         full, goes_on = logic.any(overflows), logic.any(entered.values())
 
+        # `halts` has where each halt neuron must come on. What is left in `stops` has no neuron.
         halts = {halt.neuron: stops.pop(halt.state or "", FALSE) for halt in layout.halts}
         if unmarked := [state for state, where in stops.items() if where]:
             raise UnprovedError(f"the machine can stop in {quoted(unmarked[0])}, which has no halt neuron")
@@ -189,10 +200,11 @@ class RegisterProof:
         return len(states)
 
     def _stays_halted(self, x: Indices, halts: Mapping[int, int], cells: Indices) -> None:
-        """From the halt on, the halt neuron must stay on and the cells must keep the tapes.
+        """Require that, from the halt on, the halt neuron stays on and the cells keep the tapes.
 
-        Whoever runs the stock cell for a fixed number of ticks reads the answer from the last of them. That
-        is checked tick by tick, until a tick changes nothing.
+        This matters because whoever runs the net for a fixed number of ticks reads the answer from the last
+        of them. It is checked tick by tick, until a tick changes nothing. `halts` has where each halt neuron
+        must be on, and `cells` what the registers must hold, as [register, cell, bit].
         """
         logic, when = self._logic, "after the halt"
         stopped = logic.any(halts.values())
@@ -207,11 +219,11 @@ class RegisterProof:
         raise UnprovedError("the neurons do not come to rest after the halt")
 
     def _rules(self, states: ByState, symbols: list[list[int]]) -> tuple[ByState, ByState, list[Operations]]:
-        """What the machine's rules do, given where it is in each state and each register shows each symbol.
+        """Work out what the machine's rules do. Where several match, the first applies.
 
-        It gives three things: for each state, where the machine stops in it; for each state, where a rule
-        enters it; and for each register, where each operation is applied to it. The first rule that matches
-        applies.
+        `states[state]` is where the machine is in that state, and `symbols[register][i]` is where that
+        register's head reads symbol i. It gives three things: for each state, where the machine stops in it;
+        for each state, where a rule enters it; and for each register, where each operation is applied to it.
         """
         logic, alphabet = self._logic, self._layout.alphabet
         stops, entered, operations = ByState(), ByState(), [Operations() for _ in symbols]
@@ -237,7 +249,7 @@ class RegisterProof:
         register's cell 0.
         """
         logic, overflows = self._logic, FALSE
-        # For each bit and each thing that it may become, where it does.
+        # `options[cell][bit]` maps each function that the bit may become to where it becomes that.
         options: list[list[dict[int, int]]] = [[{} for _ in cell] for cell in cells]
         for operation, where in operations.items():
             if isinstance(operation, Effect):
@@ -255,6 +267,7 @@ class RegisterProof:
         """A ring after a write and a move, and where it has no fresh cell to spare for that move.
 
         The used cells are one arc, which only the head can lengthen or shorten, and only at an end.
+        `cells[1]` is right of the head and `cells[-1]` left of it, so a move rotates the list.
         """
         logic, (write, move) = self._logic, operation
         # `way` is -1 for a move left, 0 for a stay, and 1 for a move right.
@@ -264,12 +277,17 @@ class RegisterProof:
         # A blank, whose code is 1, becomes fresh if the head leaves it with a fresh cell behind.
         stays_used = logic.any([*written[1:], *cells[-way]])
         cells = [[logic.both(written[0], stays_used), *written[1:]], *cells[1:]]
-        # A fresh cell with a used one beyond it is the only one left.
+        # There is no room if the cell ahead is fresh and the one beyond is not. It is then the last fresh
+        # cell, which must stay so to part the tape's ends.
         is_last = logic.if_then_else(logic.any(cells[way]), FALSE, logic.any(cells[2 * way]))
         return cells[way:] + cells[:way], is_last
 
     def _stack(self, effect: Effect, cells: Register, tops: Sequence[Code]) -> tuple[Register, int]:
-        """A stack after a pop and pushes, and where it overflows. Only a blank may fall off the bottom."""
+        """A stack after a pop and pushes, and where it overflows. Only a blank may fall off the bottom.
+
+        An item that is pushed is a symbol, or a `Top`, which copies what `tops` has for that stack. Cell 0 is
+        the top, so the last push comes first. The fresh cell at the end fills the gap that a pop leaves.
+        """
         pushed = [tops[item.stack] if isinstance(item, Top) else self._symbol(item) for item in effect.push]
         cells = [*reversed(pushed), *cells[effect.pop :], self._fixed(0)]
         # A code is a blank's or a fresh cell's just if no bit above bit 0 is set.
@@ -288,7 +306,7 @@ class RegisterProof:
         return [self._logic.any(f for code, f in numbered if code >> bit & 1) for bit in range(self._bits)]
 
     def _require_only(self, x: Indices, among: Indices, on: Mapping[int, int], where: int, when: str) -> None:
-        """Among these neurons, just those in `on` are on, and just where their functions say."""
+        """Require that each neuron in `among` is the function that `on` has for it, or off if it has none."""
         wanted = np.zeros_like(x)
         wanted[list(on)] = list(on.values())
         for neuron in among[x[among] != wanted[among]].tolist():
@@ -304,7 +322,10 @@ class RegisterProof:
         self._require_cells(x, cells, where, when)
 
     def _require_cells(self, x: Indices, cells: Indices, where: int, when: str) -> None:
-        """At most one slot of each bit is on, and the slots together hold these codes."""
+        """Require that at most one slot of each bit is on, and that the slots together hold `cells`.
+
+        `cells` has the wanted function of each bit, as [register, cell, bit].
+        """
         logic, layout = self._logic, self._layout
         slots = np.where(layout.holders == NO_NEURON, FALSE, x[layout.holders])
         # A bit whose first slot is just the wanted function, and whose others are FALSE, needs no more work.
@@ -330,6 +351,7 @@ def prove_stream(machine: Machine, circuit: BitCircuit, layout: BitLayout, deadl
     """
     # `symbols` has what each row of `fed` shows. The last row is for no line, which reads as a blank.
     symbols, fed = [*layout.alphabet, machine.blank], circuit.fed()
+    # A neuron matters to later ticks only if it is the source of some weight.
     matters = np.isin(np.arange(len(layout.names)), circuit.columns)
     signals = [layout.step, *layout.endings]
     halts = {halt.state: halt.neuron for halt in layout.halts}
@@ -349,6 +371,7 @@ def prove_stream(machine: Machine, circuit: BitCircuit, layout: BitLayout, deadl
             raise UnprovedError(f"{quoted(name)} may be wrong {when}")
 
     def begin_step(ticked: Bits, state: str, under_head: list[str], when: str) -> None:
+        """Require that every row of `ticked` begins a step in this state, and queue their cases."""
         require(ticked, [*signals, *layout.states.values()], {layout.step, layout.states[state]}, when)
         add_cases(ticked, state, under_head)
 
@@ -374,6 +397,7 @@ def prove_stream(machine: Machine, circuit: BitCircuit, layout: BitLayout, deadl
             require(ticked, signals, {halts[state]}, when)
             add_cases(ticked, state, [None] * len(symbols))
             continue
+        # A write of None keeps the symbol.
         written, stays = rule.writes[0] or symbol, rule.moves == ("S",)
         # After a stay the lines are a symbol ahead of the head, so the machine must read no more.
         if rule.moves == ("L",) or (stays and machine.rule_for(rule.next, (written,))):

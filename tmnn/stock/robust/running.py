@@ -1,5 +1,15 @@
 """Running a robust net, and telling from its neurons' bits what the run has done.
 
+A *tick* updates every neuron once, and the word arrives a symbol a tick, on an input *line* for each symbol.
+The `layout` (see `layout.py`) says which neurons mark a step, a state and a halt, and which hold the cells. A
+*register* is the cells of one stack, or of one tape, which is stored as a *ring* with the head at cell 0. A
+cell holds a binary *code*: `FRESH` = 0 if it is not in use, and from `BLANK` = 1 on for the symbols. A bit of
+it is set if one of its neurons, its *slots*, is on. A *stream* has no registers, and only shows the symbol
+last written.
+
+`stacks` are the tapes as strings, tops first. Stack 2t is what lies left of tape t's head, and 2t + 1 is the
+rest, so the input word is stack 1.
+
 Whatever computes the ticks hands them to a `BitReader`: numpy, PyTorch or an ONNX runtime. So all three give
 the same results, and the proof has one way of reading to cover.
 
@@ -7,8 +17,9 @@ the same results, and the proof has one way of reading to cover.
 only the first tape from the head on. Anything else that a run starts with, to the left of the head or on
 further tapes, is put straight into the cells after the first tick.
 
-If the weights have a margin, they give the bits of the circuit that they round to, at every tick. So a long
-run goes on with that circuit, in C. Any other weights are ticked in floats to the end.
+If the weights have a margin (see `margin`), then at every tick they are sure to give the bits of the integer
+circuit that they round to. So a long run goes on with that circuit, in C. Any other weights are ticked in
+floats to the end.
 """
 
 from collections.abc import Iterable, Iterator
@@ -27,23 +38,27 @@ from tmnn.stock.robust.layout import BLANK, FRESH, TICKS_TO_LOAD, BitLayout
 from tmnn.stock.robust.margin import analyse
 
 _TICKS_AT_ONCE = 64
-# So many cost about as much as finding the circuit. They also keep the tests of `check` apart from its proof.
+# So many ticks cost about as much as finding the circuit. They also mean that the tests of `check` try the
+# real weights, and not only the circuit on which its proof rests.
 _TICKS_IN_FLOATS = 512
 
 
 class BitReader:
     """Follows a run from which neurons are on at each tick, and decodes its configurations and its result.
 
-    `ending` is None until the run ends. A stream's unread
-    input comes from `stacks`.
+    `ending` is None until the run ends. `stacks` are those that the run started from, and supply a stream's
+    unread input.
+
+    One step as the machine's author wrote it may have been *lowered* to a chain of plain rules, through
+    *inner* states (see `model/lowering.py`). The neuron `step` comes on for each rule. `_counter` counts both
+    `rules` and the author's `steps`, and each count is −1 until the first step begins.
     """
 
     def __init__(self, layout: BitLayout, lowering: Lowering, stacks: Stacks) -> None:
         self._layout, self._stacks = layout, stacks
         self._endings = np.array(layout.endings, np.int64)
         self.tick, self._counter = 0, StepCounter(lowering, stacks)
-        # Inner states are those that lowering added. The steps of the original machine are counted without
-        # them.
+        # These are the inner states, each with its neuron.
         self._inner = [(state, neuron) for state, neuron in layout.states.items() if state in lowering.inner]
         # This is the result as the last allowed step began, kept while inner states may still lead to a halt.
         self._at_limit: Result | None = None
@@ -77,7 +92,8 @@ class BitReader:
             bits = ticks[row].copy()
             inner_state = next((state for state, neuron in self._inner if bits[neuron]), None)
             if self._counter.steps == max_steps and not (ends[row] and self._layout.halts_on(bits)):
-                # Inner states may still lead to a halt without completing another step.
+                # The steps are used up. But inner states may still lead to a halt without completing another
+                # step, so the result is saved, and the run goes on until it is clear that they do not.
                 self.tick = self._step_tick
                 self._at_limit = self._at_limit or self.result()
                 if ends[row] or self._counter.begins_step(inner_state):
@@ -100,7 +116,7 @@ class BitReader:
         return self._layout.halts_on(self._at_end)[0].verdict
 
     def configuration(self) -> Configuration:
-        """The state and the stacks as the last step began."""
+        """The state and the stacks as the last step began. It raises if the neurons stand for none."""
         layout = self._layout
         if self.ending == Stop.UNDECODABLE:
             raise UndecodableError("the net has neither halted nor begun a step in time")
@@ -119,7 +135,10 @@ class BitReader:
         return Configuration(states[0], tuple(stacks)).trimmed(layout.alphabet[0])
 
     def _of_stream(self, last_written: list[int]) -> list[str]:
-        """A stream's tape as its left and right stack: what it has written, and what it has not passed."""
+        """A stream's tape as its left and right stack: what it has written, and what it has not passed.
+
+        `last_written` has the code in its one cell.
+        """
         left, unread = self._stacks[0], self._stacks[1][len(self._written) :]
         # The last step did not move, so the head is on the symbol that it wrote.
         if self._counter.rules > 0 and self._at_step[self._layout.stayed]:
@@ -129,8 +148,9 @@ class BitReader:
     def _of_ring(self, ring: list[int]) -> list[str]:
         """A ring's tape as its left and right stack.
 
-        The fresh cells, apart from cell 0, must be one stretch. Before it lies the tape from the head
-        rightwards, and from the ring's end back to it the tape left of the head.
+        `ring` has the code of each cell. The fresh cells, apart from cell 0, must be one stretch, which parts
+        the tape's ends. With `.` for a fresh cell, `cd..ab` is the tape `abcd` with the head on `c`, and
+        gives the stacks `ba` and `cd`.
         """
         fresh = [cell for cell, code in enumerate(ring) if cell and code == FRESH]
         if not fresh or len(fresh) != fresh[-1] - fresh[0] + 1:
@@ -175,13 +195,12 @@ class RobustRun(BitReader, Run):
     ) -> None:
         super().__init__(layout, model.lowering, stacks)
         self._progress, self._bits = progress, _bit_states(weights, layout, stacks)
-        # The net itself reports a word that is too long, but not symbols that are put straight into its
-        # cells.
+        # The net itself reports a word that is too long, but not symbols put straight into its cells.
         if layout.cells and any([stacks[0], *stacks[2:]]) and _cells_needed(layout, stacks) > layout.cells:
             self.ending = self.stop = Stop.MEMORY
 
     def _advance(self, ticks: int, max_steps: int) -> None:
-        """Compute so many more ticks, and follow them."""
+        """Compute so many more ticks, and follow them. `stop` tells callers of a halt or a full register."""
         # Edited weights may overflow. Then nothing decodes, which is reported.
         with np.errstate(all="ignore"):
             bits = b"".join(islice(self._bits, ticks))
@@ -243,7 +262,10 @@ def _bit_states(weights: Weights, layout: BitLayout, stacks: Stacks) -> Iterator
 
 
 def _place(state: CellState, layout: BitLayout, stacks: Stacks, level: float) -> None:
-    """Switch on the neurons of every symbol that does not arrive on the input lines."""
+    """Switch on, in `state`, the first slots of every symbol that does not arrive on the input lines.
+
+    `level` is the hidden value of a neuron that is on.
+    """
     for stack, word in enumerate(stacks):
         # Stack 1 is the word on the input lines.
         if stack == 1 or not word:

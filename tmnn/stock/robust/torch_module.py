@@ -1,7 +1,12 @@
 """A robust net as a module around one of PyTorch's own cells, which holds all of its parameters.
 
-Nothing here takes part in a tick. The module only turns words into one-hot sequences, and reads hidden
-states.
+Nothing here takes part in a *tick*, which is one step of that cell. The module only turns words into one-hot
+sequences, with an input *line* for each symbol, and reads hidden states.
+
+Each neuron is a bit, which is on if its hidden value is positive. The net's `layout` (see `layout.py`) says
+which neurons hold the tape. A tape cell holds a binary *code*: 0 if it is *fresh*, or not in use, and from
+`BLANK` = 1 on for the symbols. A bit of a code is set if any of its neurons, its *slots*, is on. A *doubt* is
+a reason why a result may be wrong, and marks the result as not exact.
 """
 
 from collections.abc import Iterable
@@ -67,11 +72,12 @@ class StockNet(nn.Module):
     def logits(self, hidden: Tensor) -> Tensor:
         """From hidden states, a score for each symbol in each cell of the first tape: [..., cells, symbols].
 
-        Cell 0 is under the head, and on a ring cell -1 is to its left. A stream's one cell has the symbol
-        that the last step wrote.
+        Cell 0 is under the head. A tape is stored as a ring, so cell -1 is to the head's left. A net that
+        reads its word as a stream has one cell, with the symbol that the last step wrote.
         """
         if hidden.shape[-1:] != (len(self.names),):
             raise TmnnError(f"expected hidden states of the shape [..., {len(self.names)}]")
+        # `holders` has the neurons of that tape, as [cell, bit, slot], padded with NO_NEURON.
         holders = self._layout.holders[self._layout.input_register]
         # Padding is replaced by the bit's first slot, which does not change the greatest of its slots.
         slots = torch.tensor(np.where(holders == NO_NEURON, holders[..., :1], holders))
@@ -85,7 +91,10 @@ class StockNet(nn.Module):
         return torch.cat([scores[..., : BLANK + 1].amax(-1, keepdim=True), scores[..., BLANK + 1 :]], -1)
 
     def results(self, inputs: Tensor, hidden: Tensor) -> list[Result]:
-        """What each row of a call shows. The verdict is `limit` where the ticks ran out first."""
+        """The result of each run in a batch, from what `forward` took and what it returned.
+
+        The verdict is `limit` where the ticks ran out first.
+        """
         results = self._net.results(inputs.detach().cpu().double().numpy(), (hidden > 0).cpu().numpy())
         if doubt := self._doubt():
             return doubted(results, doubt)
@@ -100,6 +109,7 @@ class StockNet(nn.Module):
         """A result for each word, as `tmnn.run_each` gives. It ticks, without gradients, until each ends."""
         max_steps, doubt = checked_count(max_steps, "max_steps"), self._doubt()
         starts = self._layout.starts(words)
+        # A reader follows one run from the neurons' bits. Of a run's starting stacks, number 1 is the word.
         readers = [BitReader(self._layout, self._net.lowering, stacks) for stacks in starts]
         for first in range(0, len(starts), _WORDS_AT_ONCE):
             batch = slice(first, first + _WORDS_AT_ONCE)
@@ -108,7 +118,11 @@ class StockNet(nn.Module):
 
     @torch.no_grad()
     def _finish(self, words: list[str], readers: list[BitReader], max_steps: int) -> None:
-        """Tick the cell on these words until each of their readers has seen its run end."""
+        """Tick the cell on these words until each of their readers has seen its run end.
+
+        The batch goes a few ticks at a time. A reader's `ending` is None until its run has ended, at a halt
+        or at `max_steps`, for instance.
+        """
         lines, state, tick = list(map(self._layout.lines, words)), None, 0
         while readers:
             hidden, state = self.rnn(self._tensor(self._layout.one_hot(lines, tick, _TICKS_AT_ONCE)), state)
@@ -134,7 +148,7 @@ class StockNet(nn.Module):
         return self._net.with_weights(weights_from(arrays, self._cell, self._layout))
 
     def unlike_its_net(self) -> str | None:
-        """Why `to_net()` cannot stand for what this module computes, if it cannot."""
+        """Why `to_net()` cannot stand for this module, as a phrase such as "has a hook", or else None."""
         if has_hooks(self) or (has_hooks(self.rnn) and self._is_plain()):
             return "has a hook"
         # An empty tensor shows the type in which the cell computes.
@@ -148,7 +162,7 @@ class StockNet(nn.Module):
         return has_stock_parameters and self.rnn.mode == self._mode
 
     def _doubt(self) -> str | None:
-        """Why a run may not give what the net that the module was made from gives, if it may not."""
+        """Why a run may differ from that of the net that the module was made from, or None if it cannot."""
         tensors, kept = self.rnn.state_dict(), self._net.weights.state_dict
         if not self._is_plain() or self.rnn.batch_first:
             return "the cell has been changed"

@@ -1,4 +1,16 @@
-"""The ground truth of a robust net: what its neurons are for, what they do in a run, and its rules."""
+"""The ground truth of a robust net: what its neurons are for, what they do in a run, and its rules.
+
+Each neuron is a bit, which is on if its hidden value is positive, and a *tick* updates them all. The `layout`
+(see `layout.py`) gives the neurons that a run reads: `step`, which is on as a step of the machine begins, the
+`states`, the `halts`, and the `holders`, which are [register, cell, bit, slot]. A *register* is the cells of
+one stack, or of one tape, which is stored as a *ring* that turns under the head at cell 0. A cell holds a
+binary *code*: `FRESH` = 0 if it is not in use, and from `BLANK` = 1 on for the symbols. A bit is set if one
+of its *slots* is on. A *stream* is a net without registers, which reads each symbol as it arrives on its
+input *line*, and has one cell for the symbol last written. `building` gives the neurons their names.
+
+A `Response` (see `model/dissection.py`) is what the net does in one step: a verdict, an `UndecodableError`,
+or a pair of the actions and the next state. An action is one register's (move, written, pushed).
+"""
 
 import re
 from collections import defaultdict
@@ -22,21 +34,21 @@ _KINDS |= {"written": "write", "pushed": "write", "move": "move", "pointer": "lo
 
 def roles_of(layout: BitLayout) -> tuple[Role, ...]:
     """Each neuron's role. The layout tells it for those that a run reads, and the name for the others."""
-    # This is the stack that stands for each register. For a tape it is the right one.
+    # A role names a stack by its number. Tape t is the stacks 2t and 2t + 1, and goes by the second.
     stacks = [at if layout.memory == "stacks" else 2 * at + 1 for at in range(len(layout.holders))]
     of_register = dict(zip(_registers(layout), stacks, strict=True)) if layout.cells else {}
     # Names spell states and symbols in their printable forms, and these map those back.
     states, symbols = ({printable(one): one for one in each} for each in (layout.states, layout.alphabet))
 
     def role(name: str) -> Role:
-        """A name is like `next.STATE` or `rule.STATE.READS`, or a register's, like `tape1.read.SYMBOL`."""
+        """The role that a name suggests, such as `next.STATE`, `rule.STATE.READS` or `tape1.read.SYMBOL`."""
         # A name that was taken has `~2` or the like added to it.
         first, _, rest = re.sub(r"~\d+$", "", name).partition(".")
         if (stack := of_register.get(first)) is not None:
             first, _, rest = rest.partition(".")
             symbol = symbols.get(rest) if first == "read" else None
             return Role(_KINDS.get(first, "control"), stack, symbol=symbol)
-        # What a case reads follows its state, and may have dots of its own.
+        # In `rule.STATE.READS` both parts may have dots, so each dot is tried as the state's end, last first.
         ends = [at for at, each in enumerate(rest) if each == "."] if first in ("rule", "stop") else []
         named = [rest] if first in ("next", "ready") else [rest[:end] for end in reversed(ends)]
         return Role(_KINDS.get(first, "control"), state=next(filter(None, map(states.get, named)), None))
@@ -58,8 +70,9 @@ def _registers(layout: BitLayout) -> list[str]:
 def ablated(weights: Weights, held: Collection[int]) -> Weights:
     """A copy of the weights in which the `held` neurons stay off, which is a negative hidden value.
 
-    Their rows become 0 in every parameter. Then the last parameter, `bias_hh`, gets a negative candidate and
-    gates that are open or shut as usual.
+    A parameter has a block of rows for the candidate and for each gate. The held neurons' rows become 0 in
+    all of them. Then the last parameter, `bias_hh`, makes their candidates negative, and holds each gate open
+    (its role is +1) or shut (−1) as usual.
     """
     arrays = [array.copy() for array in weights.state_dict.values()]
     for block, role in enumerate(weights.cell.blocks):
@@ -73,7 +86,8 @@ def ablated(weights: Weights, held: Collection[int]) -> Weights:
 def watch(weights: Weights, layout: BitLayout, stacks: Stacks, ticks: int) -> Watched:
     """The hidden values at the first ticks of a run, and each head's place at each of them.
 
-    A head's place is the sum of its moves so far. A stream moves at each step, unless it has `stayed`.
+    A head's place is the sum of its moves so far. A stream moves right at each step, unless its neuron
+    `stayed` is on. The run starts from `stacks`, and both arrays have a row for each of the `ticks`.
     """
     hidden = np.fromiter(hidden_states(weights, layout, stacks), (float, weights.neurons), ticks)
     on, names = hidden > 0, np.array(layout.names)
@@ -87,7 +101,7 @@ def watch(weights: Weights, layout: BitLayout, stacks: Stacks, ticks: int) -> Wa
 
 
 def probe(weights: Weights, layout: BitLayout) -> Probe:
-    """A function that gives, for a state, what the weights do on each reading.
+    """A function that, given a state, yields each choice of symbols under the heads with the net's response.
 
     It sets the neurons as a step would begin, ticks through that step, and decodes the writes and moves from
     the cells. A stream's state cannot be set like that, so its table comes from running it.
@@ -119,6 +133,7 @@ def probe(weights: Weights, layout: BitLayout) -> Probe:
             on[[layout.step, layout.states[state]]] = True
             codes[:, 0] = layout.codes("".join(symbols))
             on[layout.holders[..., 0]] = codes[..., None] >> np.arange(bits) & 1
+            # A bit is a hidden value of ±level, and in an LSTM also a cell value of ±1.
             x = CellState((2.0 * on - 1) * weights.cell.level, 2.0 * on - 1)
             for _ in range(TICKS_PER_STEP):
                 x = weights.tick(x, None)
@@ -133,13 +148,13 @@ def probe(weights: Weights, layout: BitLayout) -> Probe:
 def _stream_table(weights: Weights, layout: BitLayout) -> dict[str, dict[Sequence[str], Response]]:
     """For each state of a stream that can be reached, its response to each symbol.
 
-    A stream holds its state in the neuron of the last rule, so each state is reached by a word. The search is
-    breadth first: `pending` has hidden states, and grows while the loop goes through it.
+    A stream's state is held by the neuron of whichever rule led to it, so it is found by feeding words in.
+    The search is breadth first: `pending` has hidden states, and grows while the loop goes through it.
     """
     table: dict[str, dict[Sequence[str], Response]] = defaultdict(dict)
 
     def shown(x: CellState) -> Response:
-        """What the next tick shows, which is the response to the line before this one."""
+        """The response to the line that led to the hidden state `x`. It shows one tick after `x`."""
         on = weights.tick(x, None).h > 0
         try:
             return _response(layout, on, [("S" if on[layout.stayed] else "R", layout.held(on).item(), FRESH)])
@@ -163,10 +178,11 @@ def _stream_table(weights: Weights, layout: BitLayout) -> dict[str, dict[Sequenc
 
 
 def _response(layout: BitLayout, on: Bits, actions: Iterable[tuple[str, int, int]]) -> Response:
-    """What the neurons show at the end of a step. The actions are in codes, and are read only if needed.
+    """The response that the neurons `on` show at the end of a step.
 
-    It is a verdict if a halt neuron is on, and else each register's move, write and push, with the next
-    state.
+    It is a verdict if a halt neuron is on. Otherwise it is the `actions`, with their codes turned into
+    symbols, and the next state. `actions` may be lazy, and is not read after a halt, where decoding it could
+    fail.
     """
     if halts := layout.halts_on(on):
         return halts[0].verdict

@@ -1,5 +1,11 @@
 """The search for an invariant. Nothing here is trusted, since `invariant.holds` checks what it finds.
 
+An invariant proves that a trained net answers as a finite automaton does, after every word. For each state of
+the automaton, *cuts* divide the net's hidden states into *regions*, and each region has a *box*: an interval
+for each coordinate. To *follow* a box is to work out a *set* that holds all the hidden states which a word
+can lead to from it. Once that set is narrow, the box around it is an *end*. Every end must lie in the boxes
+again. `invariant.py` has the whole argument. The *refuter* is the search for a wrong word, in `refuting.py`.
+
 At first each state of the automaton has one region, whose box holds the hidden states that the refuter met.
 The boxes are followed along all words of a few symbols, and grow to hold where those end. A box that is lost,
 because its sets hold a wrong answer or stay wide, has its region cut in two. If the boxes stop changing, they
@@ -24,7 +30,7 @@ from tmnn.stock.trained.refuting import Reach
 
 # Work is counted and not timed, so that a net always gets the same result. This is about 45 seconds' worth.
 _MOST_WORK, _WORK_OF_A_SET, _WORK_OF_A_BATCH = 6e8, 150, 20_000
-# Each attempt has a width for an end, for each hidden value; a padding; and the most boxes that it may make.
+# Each attempt has the mean width up to which a set counts as narrow, a padding, and the most cuts to make.
 _ATTEMPTS = (0.02, 2e-3, 250), (0.03, 2e-4, 1_500), (0.008, 2e-4, 5_000)
 # A side moves past what it must hold, by the padding and by a share of its move, but at most by the leap. The
 # share rises each time that the box grows, since a gate near 1 would make it creep for many rounds.
@@ -39,6 +45,9 @@ def find_invariant(net: Recurrent, dfa: Dfa, reach: Reach, deadline: Deadline) -
     Each round follows the boxes that have changed, grows those that an end sticks out of, and cuts those that
     are lost. A set or a box is a row of sides: its lower bounds negated, then its upper ones. So the box
     around some sets is their maximum, and an empty box is −∞.
+
+    `reach` has the hidden states that the refuter met, as `samples`, and the automaton's `states` for them.
+    `rows` thins those out, and each becomes a set of one point.
     """
     rows, work, max_boxes = slice(None, None, 1 + len(reach.states) // _MOST_SAMPLES), 0, 0
     samples = np.hstack([-reach.samples[rows], reach.samples[rows]]).astype(np.float64)
@@ -52,7 +61,8 @@ def find_invariant(net: Recurrent, dfa: Dfa, reach: Reach, deadline: Deadline) -
             raise UnprovedError(f"no invariant was found, of up to {max_boxes:,} boxes")
 
     for width, padding, most_cuts in _ATTEMPTS:
-        # For each region, all that its box holds. After a cut, the two boxes shrink to their parts of that.
+        # `held[region]` has a row for each set that its box must hold. After a cut, the two boxes shrink to
+        # their parts of those.
         held = grouped(_widened(net, samples, np.array(-np.inf), 0, padding), reach.states[rows], dfa)
         cuts, growths, changed = list[Cut](), Counter[int](), list[int]()
         while len(cuts) < most_cuts:
@@ -60,11 +70,13 @@ def find_invariant(net: Recurrent, dfa: Dfa, reach: Reach, deadline: Deadline) -
             invariant, max_boxes = Invariant(cuts, boxes, width), max(max_boxes, len(held))
             # Once no box has changed, all are followed, since the ends of some were ignored or let go.
             due = [region for region in changed or range(len(held)) if len(held[region])]
+            # `ends[region]` has the ends that fall in that region, and `lost` lists regions.
             ends, lost = followed(net, dfa, invariant, due, spend)
             outside = [each[(each > box).any(axis=1)] for each, box in zip(ends, boxes, strict=True)]
             if not (changed or lost or any(map(len, outside))):
                 return invariant
-            # While many boxes are lost none grows, for nothing takes a coarse end out again.
+            # While an eighth of the boxes or more are lost, none grows. The ends are still coarse then, and a
+            # set that is once in `held` is never taken out again.
             grown = [region for region, each in enumerate(outside) if len(each) and len(lost) < len(held) / 8]
             for region in grown:
                 growths[region] += 1
@@ -73,6 +85,7 @@ def find_invariant(net: Recurrent, dfa: Dfa, reach: Reach, deadline: Deadline) -
                 held[region] = np.vstack([held[region], widened])
             work += len(lost) * _WORK_OF_A_BATCH
             new_cuts = [Cut(region, *_best_cut(net, boxes[region])) for region in lost]
+            # Each cut adds a region, with the next free number.
             changed = sorted({*grown, *lost, *range(len(held), len(held) + len(lost))})
             cuts, held = cuts + new_cuts, divided(held, new_cuts)
     raise UnprovedError(f"no invariant was found, of up to {max_boxes:,} boxes")
@@ -81,8 +94,10 @@ def find_invariant(net: Recurrent, dfa: Dfa, reach: Reach, deadline: Deadline) -
 def _widened(net: Recurrent, sets: Reals, box: Reals, share: float, padding: float) -> Reals:
     """The sets, with each side that is outside the box moved further out, but not past the cell's bounds.
 
-    A side moves by the `padding` and by a `share` of how far it is outside. A hidden value is bounded by 1,
-    unless it is a ReLU's, and any other coordinate by `CELL_BOUND`.
+    Each of the `sets`, and the `box`, is a row of sides: lower bounds negated, then upper ones. A side moves
+    by the `padding` and by a `share` of how far it is outside. A hidden value is bounded by 1, unless it is a
+    ReLU's, and any other coordinate by `CELL_BOUND`. Moving further than is needed lets the boxes settle in
+    fewer rounds.
     """
     is_hidden = np.arange(len(net.initial)) < len(net.layers) * net.units
     bounds = _squashed(np.tile(np.where(is_hidden & (net.cell != "relu"), 1.0, CELL_BOUND), 2))
@@ -97,9 +112,12 @@ def _best_cut(net: Recurrent, box: Reals) -> tuple[int, float]:
     For each coordinate, the box's centre is moved to both ends of that coordinate, and the two states read
     some random words. The coordinate wins whose two states then have hidden values furthest apart.
     """
+    # `below` has the lower bounds negated. Row i of `steps` is half the box's width along coordinate i.
     size, (below, above) = len(net.initial), np.split(_squashed(box), 2)
     middle, steps, effects = (above - below) / 2, np.diag((above + below) / 2), np.zeros(size)
     states = _unsquashed(np.array([middle - steps, middle + steps])).reshape(-1, size).astype(np.float32)
+    # These are 12 words of 3 symbols, a word in each column. `states` becomes [2 ends, coordinates, words],
+    # flattened into rows.
     words = np.random.default_rng(0).integers(len(net.embedding), size=(3, 12))
     states = states.repeat(words.shape[1], axis=0)
     for symbols in words:

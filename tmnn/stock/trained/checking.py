@@ -1,4 +1,13 @@
-"""What `check` does with a trained net: it compares answers alone, and searches before it tries to prove."""
+"""What `check` does with a trained net: it compares answers alone, and searches before it tries to prove.
+
+A trained net reads a word and names a *class*: "accept", "reject" or an output. Its *answer* is the number of
+that class. `checking/checker.py` drives the check. It tries the words that `Trials`, the user's options, ask
+for, and calls `compare`, `suspects` and `prove` here. A word *counts* if it matches `--only`.
+
+If the machine is a finite automaton, the *refuter* (`refuting.py`) searches for a wrong word, and the proof
+is an invariant: boxes of hidden states that the net never leaves (`invariant.py`). For any other machine,
+short words are *pumped*, which is to make them longer by repeating their parts, and there is no proof.
+"""
 
 from collections import ChainMap
 from collections.abc import Iterator, Mapping
@@ -35,7 +44,11 @@ _MOST_SYMBOLS, _STEPS_FOR_A_SYMBOL = 1_000_000, 200
 
 
 def check_answers(machine: AnyMachine, net: Model, trials: Trials) -> Report:
-    """Compare the two on the words of the net's own symbols. A word without an answer is no agreement."""
+    """Compare a machine and a trained net on words of the net's own symbols, and report on it.
+
+    If some word could not be settled, as when the machine does not halt, the result is "undecided" and not
+    "agreed".
+    """
     assert isinstance(net, TrainedNet)
     _require_comparable(machine, net.covering(trials.word or ""), trials)
     answers = _AnswerCheck(machine.with_symbols(net.symbols), net, trials)
@@ -55,15 +68,16 @@ class _AnswerCheck(Lockstep):
     """
 
     def __init__(self, machine: AnyMachine, net: TrainedNet, trials: Trials) -> None:
+        """Build the machine's `Dfa`, if it has one. `to_guessing` makes the machine deterministic."""
         super().__init__(to_guessing(machine), net)
         self._net, self._trials = net, trials
-        # `_work` counts the machine's work, in symbols. `_last_answers` has its latest answer in each series.
+        # `_work` counts the machine's work, in symbols. `_last_answers` has its latest answer in each series
+        # of pumped words (see `_wrong`).
         self._work, self.searched, self._last_answers = 0.0, 0, dict[int | str, int | None]()
         self._expected = cache(self._run_machine)
         self._reach: Reach | None = None
         self._dfa: Dfa | None = None
-        # `_dfa` stays None unless the machine, and the pattern of `--only` if there is one, are finite
-        # automata.
+        # `_dfa` stays None unless the machine, and any pattern of `--only`, are finite automata.
         with suppress(NotFiniteError):
             only = trials.pattern(net.symbols) or EVERY_WORD
             self._dfa = dfa_of(machine, net.symbols, net.classes, only).minimal()
@@ -72,7 +86,11 @@ class _AnswerCheck(Lockstep):
         return set(word).issubset(self._net.symbols)
 
     def compare(self, word: str, max_steps: int) -> Difference | Agreement:
-        """Both run to the end. It ends at the `limit` if the machine has no answer, or rounding decides."""
+        """Compare the two answers to one word. `max_steps` is not used, as `_run_machine` sets the limit.
+
+        An `Agreement` that ended at the "limit" leaves the word unsettled. That is the result if the machine
+        has no answer, or if the net's answer differs but another rounding might change it.
+        """
         net, classes, numbers = self._net.recurrent, self._net.classes, self._net.numbers(word)
         (expected, answer), found = self._expected(word), net.answers(net.after(numbers))[0]
         if answer is None or answer == found or not is_surely_wrong(net, numbers, answer):
@@ -80,7 +98,10 @@ class _AnswerCheck(Lockstep):
         return Difference(word, len(word), "net", expected, _snapshot(*ending_of(classes[found])))
 
     def _run_machine(self, word: str) -> tuple[Snapshot, int | None]:
-        """How the machine ends, and the class that this asks of the net, or None if it does not halt."""
+        """How the machine ends, and the class that this asks of the net, or None if it does not halt.
+
+        The class is a number, and is `len(classes)` if the net has none that fits.
+        """
         # By default the head has the time to pass over the word a few times for each symbol.
         max_steps = 100_000 + 4 * len(word) ** 2 if self._trials.max_steps is None else self._trials.max_steps
         result, classes = self._trials.result_of(word, max_steps), self._net.classes
@@ -113,6 +134,7 @@ class _AnswerCheck(Lockstep):
         machine, symbols = self.machine, self._net.symbols
         short = list(islice(explorer.short_words(symbols, _SHORT_LENGTH), _SHORT_WORDS))
         yield from self._wrong({word: word for word in short})
+        # `rule_words` finds, for each rule that it can reach, a word that makes the machine use it.
         deep = (word for _, word, _ in explorer.rule_words(machine, symbols))
         known = filter(self._trials.matches, chain(short, (test.input for test in machine.tests), deep))
         # `_expected` gives how the machine ends, and then the class.
@@ -121,9 +143,11 @@ class _AnswerCheck(Lockstep):
         seeds = sorted(dict.fromkeys(islice(taken, _SHORT_WORDS)), key=lambda word: -len(set(word)))[:_SEEDS]
 
         def pumped(times: int) -> dict[str, int | str]:
-            """Each seed made so many times longer in three ways, with the words that just miss those.
+            """The words to try for this factor, each with the number of its series.
 
-            Each word has the number of its series, whose words are made in one way and differ in `times`.
+            For a factor of 2, the seed `aab` gives `aaabb`, `aaaabb` and `aabaab`. Each word also comes with
+            its first or last symbol dropped or doubled, which tests exact counting. A *series* is the words
+            that are made in the same way and differ only in `times`.
             """
             words = [symbol * times for symbol in symbols]
             for seed in seeds:
@@ -143,8 +167,9 @@ class _AnswerCheck(Lockstep):
     def _wrong(self, series: Mapping[str, int | str]) -> Iterator[str]:
         """Those of the words that count and on which the two differ, the shortest first.
 
-        The machine may cost far more than the net, as an ambiguous grammar does. So once it has done much
-        work, it is asked only where the net surely departs from the machine's last answer in that series.
+        `series` maps each word to the key of its series (see `pumped`). The machine may cost far more than
+        the net, as an ambiguous grammar does. So once it has done much work, it is asked only where the net
+        surely departs from the machine's last answer in that series.
         """
         words, net = sorted(filter(self._trials.matches, series), key=len), self._net.recurrent
         found = net.answers_to(list(map(self._net.numbers, words)), net.initial[None])[0]
@@ -160,6 +185,7 @@ class _AnswerCheck(Lockstep):
         """Search for an invariant around the hidden states that the refuter met, and have it checked."""
         if (dfa := self._dfa) is None:
             return Open("the proof needs a finite automaton, which reads a word once and then names a class")
+        # `reach` has a wrong word if the refuter found one, and samples of the hidden states that it met.
         reach = self._reach or refute(self._net.recurrent, dfa)
         if reach.word is not None:
             return Open("the net seems wrong on some word", [(self._net.spelled(reach.word), 0)])
@@ -175,11 +201,12 @@ def _snapshot(verdict: Any, output: str) -> Snapshot:
 
 
 def _require_comparable(machine: AnyMachine, net: TrainedNet, trials: Trials) -> None:
-    """Refuse a pair whose words or answers are of different kinds."""
+    """Refuse a net that cannot read the machine's inputs, or cannot give its kind of answer."""
     reads, lacking = f"it reads {listed(net.symbols)}", sorted({*machine.input_alphabet} - {*net.symbols})
     if machine.blank in net.symbols:
         raise TmnnError(f"the net reads {quoted(machine.blank)} as a symbol, but that is the machine's blank")
-    # A machine that declares no input may read marks of its own, which no input holds.
+    # If a machine does not declare its input symbols, `input_alphabet` may include marks of its own, which no
+    # input holds. The net may then lack some of them, but not all.
     is_declared = machine.input_symbols is not None and trials.only is None
     if lacking and (is_declared or len(lacking) == len(machine.input_alphabet)):
         hint = f"{reads}; to check only words of those, add --only '.*'" if is_declared else reads
@@ -195,6 +222,7 @@ def _answers_by_output(machine: AnyMachine, net: TrainedNet, trials: Trials) -> 
 
     Its kind or its tests may say so. If not, it does if it writes outputs and rejects no short word.
     """
+    # `readings` lists the ways in which the machine may be meant to be compared. One alone settles it.
     if (meant := readings(machine, machine, machine.tests)) in (["verdict"], ["output"]):
         return meant == ["output"]
     writes = False

@@ -1,4 +1,8 @@
-"""A finite automaton whose states name classes, and the ways between it and a machine."""
+"""A finite automaton whose states name classes, and the ways between it and a machine.
+
+A trained net reads a word and names a *class*: "accept", "reject", or an output that goes with accepting. An
+*answer* is the number of a class, and a symbol too is known by its number.
+"""
 
 from collections.abc import Callable, Hashable, Sequence
 from functools import cache
@@ -23,7 +27,7 @@ _MOST_MOVES = 20_000
 
 
 class Dfa(NamedTuple):
-    """`moves` has a row for each state and a column for each symbol. State 0 is the start."""
+    """`moves[state, symbol]` is the next state, and `answers[state]` a class. State 0 is the start."""
 
     moves: Indices
     answers: Indices
@@ -47,6 +51,7 @@ class Dfa(NamedTuple):
         return list(accumulate(word, lambda state, symbol: int(self.moves[state, symbol]), initial=0))
 
     def minimal(self) -> "Dfa":
+        """The smallest automaton that gives the same answers. `leader` maps each state to its first equal."""
         arrows = ((state, symbol, int(target)) for (state, symbol), target in np.ndenumerate(self.moves))
         leader = leaders(arrows, self.answers.tolist())
         return Dfa.explored(0, lambda state: [leader[each] for each in self.moves[state]], self.answers.item)
@@ -70,7 +75,9 @@ def dfa_of(machine: AnyMachine, symbols: Sequence[str], classes: Sequence[str], 
     """The automaton of a machine that never looks back. For any other, it raises `NotFiniteError`.
 
     Where outputs count, the machine must also wipe the word, so that its state alone decides its output.
-    Any answer will do after a word that `only` rejects, so a state is a position of each of the two.
+    `only` accepts the words that count, and after any other word any answer will do. So a state of the result
+    is a pair: the positions of `machine` and of `only`. A *position* (see `checking/comparing/proofs.py`) is
+    the set of states in which a machine arrives at a cell, or else a string that says how it has ended.
     """
     ours, allowed = FiniteLanguage(machine), FiniteLanguage(only)
     blank, has_outputs = machine.blank, not set(classes) <= set(VERDICTS)
@@ -80,7 +87,8 @@ def dfa_of(machine: AnyMachine, symbols: Sequence[str], classes: Sequence[str], 
     def cross(position: Position, symbol: str | None) -> tuple[Position, str]:
         """Run the machine over one symbol, or for None past the word's end, and give what it writes too.
 
-        If outputs count, the rest of the tape is blank, and only a rejecting run may write or end early.
+        If outputs count, a run that leaves a symbol behind or ends before the word does is refused, unless it
+        rejects there. So the rest of the tape, for which `BEHIND` and `AHEAD` stand, is blank.
         """
         after, written = ours.cross(position, symbol)
         written = written.replace(BEHIND, blank).replace(AHEAD, blank).strip(blank)
@@ -101,7 +109,7 @@ def dfa_of(machine: AnyMachine, symbols: Sequence[str], classes: Sequence[str], 
 
 
 def machine_of(dfa: Dfa, symbols: Sequence[str], classes: Sequence[str], blank: str) -> Machine:
-    """A machine that wipes the word, and then accepts, rejects or writes an output.
+    """The automaton as a Turing machine, which wipes the word and then accepts, rejects or writes an output.
 
     Its states are q0, q1 and so on. In q0-2, it has written two symbols of q0's output.
     """

@@ -25,7 +25,8 @@ _UNDERFLOW, _LARGEST = 1e-30, 1e30
 class Enclosure(NamedTuple):
     """The x with low ≤ x ≤ high and |x − centre − Σ εₖ·generators[k]| ≤ error, for some εₖ in [−1, 1].
 
-    The operands of one operation share their εₖ.
+    `generators` is [k, coordinates, sets], and the other arrays are [coordinates, sets]. The operands of one
+    operation share their εₖ.
     """
 
     low: Reals
@@ -70,7 +71,7 @@ class Enclosure(NamedTuple):
         return Enclosure(*(array[..., chosen, :] for array in self))
 
     def within(self, low: Reals | float, high: Reals | float) -> "Enclosure":
-        """With further bounds, which the caller knows to hold."""
+        """The sets with their intervals cut down to these further bounds, which the caller knows to hold."""
         return self._replace(low=np.maximum(self.low, low), high=np.minimum(self.high, high))
 
     def widened(self, amount: Reals | float) -> "Enclosure":
@@ -93,7 +94,12 @@ class Enclosure(NamedTuple):
         return Enclosure.of(*(ours + theirs for ours, theirs in zip(self, other, strict=True)))
 
     def times(self, other: "Enclosure") -> "Enclosure":
-        """The exact product. With a and b the intervals' middles, xy = bx + ay − ab + (x − a)(y − b)."""
+        """The exact product, coordinate by coordinate. The caller allows for its rounding.
+
+        With a and b the intervals' middles, xy = bx + ay − ab + (x − a)(y − b). All but the last term is
+        linear, and so keeps the generators. The last is at most the product of the radii, and counts as
+        error.
+        """
         a, b = self.low + self.radius, other.low + other.radius
         corners = np.array([x * y for x in (self.low, self.high) for y in (other.low, other.high)])
         centre = b * self.centre + a * other.centre - a * b
@@ -102,7 +108,11 @@ class Enclosure(NamedTuple):
         return Enclosure.of(corners.min(axis=0), corners.max(axis=0), centre, generators, error)
 
     def linear(self, weight: Reals, bias: Reals, terms: int) -> "Enclosure":
-        """Wx + b, as part of a sum of so many terms in any order. It is NaN wherever that might overflow."""
+        """Enclose weight·x + bias, with the rounding of float32. It is NaN wherever that might overflow.
+
+        `terms` is the number of terms in the whole sum that this is a part of, which may be added in any
+        order. Each addition may lose one `UNIT` of `sizes`, the sum of the terms' magnitudes.
+        """
         weight, bias = weight.astype(np.float64), bias.astype(np.float64)[:, None]
         middle, radius = weight @ (self.low + self.radius) + bias, np.abs(weight) @ self.radius
         zonotope = weight @ self.centre + bias, weight @ self.generators, np.abs(weight) @ self.error
@@ -127,6 +137,7 @@ class Enclosure(NamedTuple):
         tangent = np.arccosh(scale / np.sqrt(slope)) / scale
         points = np.clip([self.low, self.high, -tangent, tangent], self.low, self.high)
         gaps = scale * np.tanh(scale * points) + shift - slope * points
+        # The computed curve is taken to stay in its range: [−1, 1] for tanh, and [0, 1] for the sigmoid.
         return self._along(slope, gaps, low, high).widened(CURVE_ERROR).within(shift - scale, 1)
 
     def relu(self) -> "Enclosure":
@@ -148,7 +159,10 @@ class Enclosure(NamedTuple):
     def renewed(self, kept: int) -> "Enclosure":
         """The same sets, in which each coordinate's error has become a generator, beside `kept` old ones.
 
-        The smallest generators count as error. A coordinate whose interval is the better bound starts anew.
+        An error can only grow from step to step, while a generator can cancel or contract. To keep the number
+        of generators down, the smallest old ones first count as error. A coordinate whose zonotope is not
+        `is_useful`, as it is wider than the interval, drops its generators and starts again from the
+        interval.
         """
         magnitudes = np.abs(self.generators)
         # The generators are [generators, coordinates, sets]. `ranked` has each set's largest first.

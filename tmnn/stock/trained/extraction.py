@@ -1,5 +1,9 @@
 """Learning an automaton from a net's answers, by Angluin's L* with the refuter as its teacher.
 
+An *answer* is the number of the class that the net names after a word. The *refuter* (`refuting.py`) searches
+for a word on which the net and an automaton differ. It gives a `Reach`, with that `word` or None, and the
+`length` up to which it searched.
+
 Two words lead to the same state if the net answers alike when each of some suffixes follows them. Where that
 automaton is wrong, a binary search of the counterexample finds a suffix that tells two such words apart, as
 Rivest and Schapire showed. A net that drifts needs ever more states, so learning stops at a limit.
@@ -25,7 +29,9 @@ _PATIENCE = 3
 def extract(net: Recurrent) -> tuple[Dfa, Reach]:
     """The minimal automaton that the refuter cannot tell from the net, or else the one that holds longest.
 
-    A counter of n states holds for n symbols more, so an automaton must gain more symbols than states.
+    It comes with the refuter's report on it. A larger automaton can put off its first error just by counting,
+    at one state for each symbol, so it is better only if it gains more symbols than states. `NotFiniteError`
+    means that a hypothesis has grown too large, and ends the learning.
     """
     suffixes: list[Word] = [[]]
     best: tuple[Dfa, Reach] | None = None
@@ -78,15 +84,17 @@ def _hypothesis(net: Recurrent, suffixes: list[Word], most_states: int) -> tuple
         return signatures(net.step(hidden[signature].repeat(len(symbols), axis=0), symbols))
 
     dfa = Dfa.explored(signatures(net.initial[None])[0], following, lambda signature: signature[0])
+    # `explored` numbers the states breadth first, which is the order in which `hidden` met them.
     return dfa, list(hidden.values())
 
 
 def _telling_suffix(net: Recurrent, dfa: Dfa, hidden: list[Reals], word: Word) -> Word:
     """A suffix of the counterexample `word` that tells apart two words which the automaton merges.
 
-    Replace ever more of the word by its state's own hidden state, and see where the answer changes. With none
-    replaced the net disagrees with the automaton, and with all it agrees, so a binary search finds such a
-    place.
+    `hidden` has a hidden state for each state of the automaton. Cut the word in two, let the automaton read
+    the prefix, and let the net read the rest from that state's hidden state. With an empty prefix the net
+    disagrees with the automaton, and with the whole word it agrees. A binary search finds a cut at which that
+    changes, and the rest of the word from there is the suffix.
     """
     states = dfa.states_along(word)
 

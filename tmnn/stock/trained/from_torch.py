@@ -1,4 +1,7 @@
-"""Copying the weights out of stock PyTorch modules. Whatever would make those run differently is refused."""
+"""Copying the weights out of *stock* PyTorch modules, which are those of `torch.nn`, unchanged.
+
+Whatever would make a module run differently from what its weights say is refused.
+"""
 
 from collections.abc import Iterable, Mapping, Set
 from functools import partial
@@ -19,7 +22,12 @@ _METHODS_OF_A_CALL = ("__call__", "_call_impl", "forward", "permute_hidden")
 
 
 def copied(rnn: Any, readout: Any, alphabet: Any, embedding: Any, initial: Any, classes: Any) -> TrainedNet:
-    """A trained net with a copy of these modules' weights. The arguments are those of `tmnn.from_torch`."""
+    """A trained net with a copy of these modules' weights. `tmnn.from_torch` passes its arguments here.
+
+    `readout` is the linear layer on `rnn`'s last hidden state. Symbol i of `alphabet` is fed in as row i of
+    `embedding`, or one-hot if that is None. `initial` is the first hidden state, or None for zeros. `classes`
+    names each logit "accept", "reject" or an output. By default they are reject and accept.
+    """
     _require_stock(rnn, "rnn", nn.RNN, nn.GRU, nn.LSTM)
     _require_stock(readout, "readout", nn.Linear)
     if rnn.bidirectional:
@@ -42,6 +50,7 @@ def copied(rnn: Any, readout: Any, alphabet: Any, embedding: Any, initial: Any, 
     if other := next((each.dtype for each in tensors.values() if each.dtype != torch.float32), None):
         raise TmnnError(f"the net is in {other}, but the check is of float32", "convert it with `.float()`")
     names = VERDICTS if classes is None else _names(classes, "classes")
+    # `TrainedNet` puts a constant 0 before a single logit, so the verdict that was named must come second.
     if readout.out_features == len(names) == 1 and names[0] in VERDICTS:
         names = sorted(VERDICTS, key=names[0].__eq__)  # The other verdict is for a logit of 0 or less.
     arrays = {name: each.numpy(force=True).copy() for name, each in tensors.items()}

@@ -1,7 +1,13 @@
 """The checker of an invariant. With `enclosure.py`, it is all that `proved` rests on for a trained net.
 
+The aim is to prove that the net names the same class as a finite automaton after every word. The automaton is
+a `Dfa`, with `moves[state, symbol]` and a class in `answers[state]`. A hidden state is one vector, in which
+`net.part(i)` is the slice of layer i, and an LSTM's cell values come last. A *set* of them is held by an
+`Enclosure`, which has a batch of sets, as [coordinates, sets], and allows for float32's rounding.
+
 For each state of an automaton, cuts divide the hidden states into regions. An invariant gives each region a
 box, which may be empty. A box is written as one row of sides: its lower bounds negated, then its upper ones.
+So one box lies inside another just if no side of it is greater.
 
 **Theorem.** If `holds` returns True, then after every word, of any length, the logit of the automaton's
 answer is greater than every other logit, in any float32 arithmetic in which
@@ -42,7 +48,10 @@ _BATCH, _TOGETHER = 100_000, 3_000_000
 
 
 class Cut(NamedTuple):
-    """The region keeps what is up to the value, and a new one gets the rest. Region q begins as state q."""
+    """A cut divides a region in two along one coordinate. Before any cut, region q is all of state q.
+
+    The region keeps what is up to the value, and a new region, with the next free number, gets the rest.
+    """
 
     region: int
     coordinate: int
@@ -72,6 +81,7 @@ def holds(net: Recurrent, dfa: Dfa, invariant: Invariant, deadline: Deadline) ->
     # The initial hidden state is one row of sides, in state 0. This finds the regions that it lies in.
     starts = divided(grouped(np.append(-net.initial, net.initial)[None], np.zeros(1, np.intp), dfa), cuts)
     ends, lost = followed(net, dfa, invariant, invariant.occupied, lambda _: deadline.enforce())
+    # In each region, its part of the initial state and all its ends must lie inside its box.
     are_inside = ((np.vstack(parts) <= box).all() for *parts, box in zip(starts, ends, boxes, strict=True))
     return bool(is_right(net, start, dfa.answers[:1]).all()) and not lost and all(are_inside)
 
@@ -82,12 +92,16 @@ def grouped(sets: Reals, states: Indices, dfa: Dfa) -> list[Reals]:
 
 
 def divided(regions: Sequence[Reals], cuts: Sequence[Cut]) -> list[Reals]:
-    """For each region, the sides of the sets in it, after these cuts. One that is cut has a part in both."""
+    """Share out sets among the regions that these cuts make. A set that a cut crosses has a part in both.
+
+    `regions` has an array for each region before the cuts, with a row of sides for each set in it. The result
+    has the same for each region after them.
+    """
     parts = list(regions)
     for region, lower, value in cuts:
-        # Column `lower` of a row is the cut coordinate's lower bound, negated, and column `upper` its upper
-        # bound.
+        # Column `lower` of a row is the cut coordinate's lower bound, negated, and `upper` its upper bound.
         sets, upper = parts[region], lower + parts[region].shape[1] // 2
+        # The tests are negated so that a set with a NaN is kept, and fails the check later.
         below, above = sets[~(-sets[:, lower] > value)], sets[~(sets[:, upper] < value)]
         below[:, upper] = np.minimum(below[:, upper], value)
         above[:, lower] = np.minimum(above[:, lower], -value)
@@ -99,9 +113,13 @@ def divided(regions: Sequence[Reals], cuts: Sequence[Cut]) -> list[Reals]:
 def followed(
     net: Recurrent, dfa: Dfa, invariant: Invariant, regions: list[int], spend: Callable[[int], None]
 ) -> tuple[list[Reals], list[int]]:
-    """Follow these regions' boxes. Gives the ends that lie in each region, and the boxes that were lost.
+    """Follow the boxes of these regions along every word, each word until its set is narrow.
 
-    `spend` is told how many sets each step will give.
+    The sides of such a narrow set are an *end*. A box is *lost* if one of its sets may hold a wrong answer,
+    or if its sets stay wide. It returns the ends that fall in each region, as rows, and the regions whose
+    boxes were lost. The ends of a lost box are left out.
+
+    `spend` is told how many sets each step will give, and may raise to give up.
     """
     (cuts, boxes, width), symbols, size = invariant, len(net.embedding), len(net.initial)
     # `owners` has the automaton's state for each region. A cut's new region has that of the old one.
@@ -117,6 +135,7 @@ def followed(
         sources, length = np.array(regions[first : first + together]), 0
         sets = Enclosure.box(-boxes[sources, :size].T, boxes[sources, size:].T)
         states = np.take(owners, sources)
+        # For each set, `sources` has the region that it came from, and `states` the automaton's state.
         while len(sources):
             spend(len(sources) * symbols)
             sets, states, sources = successors(net, sets), dfa.moves[states].ravel(), sources.repeat(symbols)
@@ -135,7 +154,7 @@ def followed(
 
 
 def is_right(net: Recurrent, sets: Enclosure, answers: Indices) -> NDArray[np.bool_]:
-    """Whether, all over each set, the logit of its answer is above all others."""
+    """For each set, whether the logit of its class in `answers` is above all others, all over the set."""
     top = sets.coordinates(net.part(len(net.layers) - 1))
     logits, classes = top.linear(net.readout_weight, net.readout_bias, net.units + 1), len(net.readout_bias)
     right = np.asarray(answers == ANY_ANSWER)
@@ -153,6 +172,7 @@ def successors(net: Recurrent, sets: Enclosure) -> Enclosure:
     """
     (coordinates, count), symbols = sets.low.shape, len(net.embedding)
     pairs, batch = np.arange(count * symbols), max(1, _BATCH // (2 * coordinates**2))
+    # This turns the errors so far into generators of the zonotopes, so that the step can contract them.
     sets = sets.renewed(coordinates)
     batches = (pairs[first : first + batch] for first in range(0, len(pairs), batch))
     return Enclosure.joined((_step(net, sets.sets(each // symbols), each % symbols) for each in batches), -1)
@@ -194,6 +214,7 @@ def _mixture(h: Enclosure, n: Enclosure, z: Enclosure) -> Enclosure:
     lows = [n.low + end * (h.low - n.low) for end in (z.low, z.high)]
     highs = [n.high + end * (h.high - n.high) for end in (z.low, z.high)]
     exact = h.plus(n.negated()).times(z).plus(n).within(np.minimum(*lows), np.maximum(*highs))
+    # The widening covers the roundings of either formula in the theorem above.
     return _still_within(1, h, exact.widened(4 * UNIT * (h.size + n.size)))
 
 

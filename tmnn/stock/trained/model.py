@@ -1,6 +1,10 @@
 """A trained net as a model. Its file is PyTorch's state dict, with the alphabet and the classes as `meta`.
 
 It takes one symbol in each step, and runs in float32. Its state is its answer to the word so far.
+
+The net reads a word and then names a *class*, the one with the greatest logit. A class is "accept", "reject",
+or an output that goes with accepting. To pass for a machine it has one tape, which is given as two *stacks*:
+stack 0 is what lies left of the head, and stack 1 is the rest.
 """
 
 from collections.abc import Iterator, Sequence
@@ -22,7 +26,10 @@ TARGET, FORMAT = "trained", 1
 
 
 class TrainedNet(Model):
-    """`symbols` are in the order of the input lines, and `classes` in that of the logits."""
+    """`symbols` are in the order of the embedding's rows, and `classes` in that of the logits.
+
+    `alphabet` is all that the tape can show: a blank, the symbols, and the characters of the outputs.
+    """
 
     target, tapes = TARGET, 1
 
@@ -45,7 +52,7 @@ class TrainedNet(Model):
         self.annotations, self.warnings = meta.annotations(), file.warnings()
 
     def _read_weights(self, file: ModelFile) -> Recurrent:
-        """Read the arrays by PyTorch's names. The readout and the embedding tell the shapes of the others."""
+        """Read the arrays by PyTorch's names. The readout and the embedding tell the others' shapes."""
 
         def read(name: str, *shape: int | None) -> Reals:
             """One array in float32, which is also kept in `_arrays` so that the net can be saved again."""
@@ -56,7 +63,8 @@ class TrainedNet(Model):
         cell, count = file.meta["cell"].choice("rnn", "relu", "gru", "lstm"), file.meta["layers"].integer(1)
         weight, embedding = read("readout.weight", None, None), read("embedding", len(self.symbols), None)
         bias, (units, width) = read("readout.bias", len(weight)), (weight.shape[1], embedding.shape[1])
-        # A ReLU cell is not in `CELLS`, and has one block of rows, as a tanh RNN has.
+        # A parameter has a block of `units` rows for each gate and for the candidate. A ReLU cell is not in
+        # `CELLS`, and has one block, as a tanh RNN has.
         rows, layers = units * len(CELLS.get(cell, CELLS["rnn"]).blocks), []
         for index in range(count):
             shapes = (rows, units if index else width), (rows, units), (rows,), (rows,)
@@ -83,7 +91,7 @@ class TrainedNet(Model):
         return pack_checkpoint(TARGET, FORMAT, cast("dict[str, Any]", self._meta.value), self._arrays)
 
     def numbers(self, word: str) -> list[int]:
-        """The input line of each symbol."""
+        """The word as the place of each of its symbols in `symbols`, which is also its input line."""
         lines = {symbol: line for line, symbol in enumerate(self.symbols)}
         if strangers := set(word).difference(lines):
             hint = f"it reads {listed(self.symbols)}"
@@ -124,7 +132,10 @@ class TrainedRun(Run):
         self._hidden, self.tick = net.recurrent.initial[None], 0
 
     def seek(self, step: int, max_steps: int) -> bool:
-        """Read symbols up to this step. It is False if the word ends first, which is the halt."""
+        """Read symbols up to this step. It is False if the word ends first, which is the halt.
+
+        `max_steps` is not used, since every step reads a symbol.
+        """
         symbols = self._numbers[self.steps : step]
         self._hidden = self._net.recurrent.after(symbols, self._hidden)
         self.steps = self.tick = self.steps + len(symbols)

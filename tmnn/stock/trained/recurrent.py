@@ -1,4 +1,4 @@
-"""A stock recurrent net with a linear readout, as PyTorch computes it, for a batch of words at once.
+"""PyTorch's RNN, GRU or LSTM with a linear readout, computed in numpy for a batch of words at once.
 
 A hidden state is one vector: the hidden values of each layer, and then an LSTM's cell values of each layer.
 """
@@ -27,7 +27,11 @@ class CellLayer(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Recurrent:
-    """Row i of `embedding` is the input for symbol i. The answer is the first class of the greatest logit."""
+    """A net's weights. `cell` is "rnn", "relu", "gru" or "lstm", and `initial` is the first hidden state.
+
+    Row i of `embedding` is the input for symbol i. The net's *answer* is the number of the first class that
+    has the greatest logit. An argument `states` has a hidden state in each row.
+    """
 
     cell: str
     layers: tuple[CellLayer, ...]
@@ -50,7 +54,10 @@ class Recurrent:
 
     @np.errstate(all="ignore")  # A ReLU net may overflow, as it does in PyTorch.
     def step(self, states: Reals, symbols: Indices | int) -> Reals:
-        """Each row of `states` after its symbol, computed in the type of `states`."""
+        """Each row of `states` after one symbol, computed in the type of `states`.
+
+        `symbols` has the number of a symbol for each row, or one number for all.
+        """
         x, following = self.embedding[symbols].astype(states.dtype), np.empty_like(states)
         for index, layer in enumerate(self.layers):
             # Outside an LSTM, the slice `c` lies past the end of a state, and so is empty.
@@ -74,7 +81,7 @@ class Recurrent:
         return np.asarray(self.logits(states).argmax(axis=1))
 
     def answers_to(self, words: Sequence[Word], states: Reals) -> Indices:
-        """A row for each state, with its answer after each word. The words must be in order of length."""
+        """The answer after each word from each state, as [states, words]. Shorter words must come first."""
         # `hidden` has a copy of the states for each word. The words from `first` on have symbols left, so
         # only the last rows take a step.
         hidden, first = np.tile(states, (len(words), 1)), 0

@@ -3,6 +3,11 @@
 Random words miss most faults, because a net fails by drifting, which takes many symbols that push one way.
 So a beam of words grows a symbol at a time. For each state of the automaton it keeps the words on which the
 net is least sure, those whose hidden state is greatest or least in some coordinate, and a few at random.
+
+A word is a list of symbol numbers, and an *answer* is the number of a class. The net answers with its
+greatest logit. The automaton has `moves[state, symbol]` and `answers[state]`, which is `ANY_ANSWER` where any
+will do. A word's *margin* is how far the right logit leads all the others, so it is negative if the net is
+wrong.
 """
 
 from dataclasses import replace
@@ -29,8 +34,11 @@ _PERTURBED_RUNS, _PERTURBATION = 16, 2.0**-22
 
 
 class Reach(NamedTuple):
-    """A wrong `word` if one was found, in a search up to `length`. Some of the hidden states that it met are
-    the rows of `samples`, each with the automaton's state in `states`."""
+    """What a search found: a wrong `word` or None, and the `length` up to which it went.
+
+    The rows of `samples` are some of the hidden states that it met, and `states` has the automaton's state
+    for each. `boxes.py` starts its search for an invariant from those.
+    """
 
     word: Word | None
     length: int
@@ -58,12 +66,14 @@ def refute(net: Recurrent, dfa: Dfa, seed: int = 0) -> Reach:
                 word = suspect
                 break
             threshold = 2 * margins[row] - 1e-6  # Rounding decides that word, so wait for a clearer one.
+        # The 64 only keeps the power small. `room` is how many rows can be extended within the memory.
         keep_all = symbols ** min(len(history), 64) <= _KEPT_WHOLE
         kept = np.arange(len(states)) if keep_all else _chosen(hidden, states, margins, random)
         if len(kept) > (room := max(1, _MOST_NUMBERS // (symbols * hidden.shape[1]))):
             kept = random.choice(kept, room, replace=False)
         history.append(kept)
         hidden, states, length = hidden[kept], states[kept], len(history) - 1
+        # Samples are taken at ever wider intervals, and whenever a state of the automaton is first met.
         is_due = length <= _SAMPLED_LENGTHS or length % (length // 10) == 0
         if is_unmet[states].any() or (is_due and sum(each.size for each, _ in samples) < _MOST_NUMBERS):
             samples.append((hidden, states))
@@ -71,6 +81,7 @@ def refute(net: Recurrent, dfa: Dfa, seed: int = 0) -> Reach:
         work += len(kept) * symbols * (net.weights + _WORK_OF_A_ROW) + len(dfa.moves) * _WORK_OF_A_STATE
         hidden = net.step(np.repeat(hidden, symbols, axis=0), np.tile(np.arange(symbols), len(kept)))
         states = dfa.moves[states].ravel()
+    # `history` has an entry for each length that passed, from 0 on. A wrong word has the next length.
     length = len(history) - (word is None)
     return Reach(word, length, *map(np.concatenate, zip(*samples, strict=True)))
 
@@ -78,9 +89,10 @@ def refute(net: Recurrent, dfa: Dfa, seed: int = 0) -> Reach:
 def is_surely_wrong(net: Recurrent, word: Word, answer: int) -> bool:
     """Whether the net misses this answer by more than another program's float32 is likely to change.
 
-    Each perturbed run errs the same way at every symbol, which is worse than rounding does. Its values are
-    scaled, and so are its biases, which may cancel in a sum. They are also shifted, since tanh, the sigmoid
-    and a GRU's mixing can lose the whole of a value near 0. A ReLU net has none of those.
+    The word is run several times with small errors, and every run must miss the answer. Each run errs the
+    same way at every symbol, which is worse than rounding does. Its values are scaled, and so are its biases,
+    which may cancel in a sum. They are also shifted, since tanh, the sigmoid and a GRU's mixing can lose the
+    whole of a value near 0. A ReLU net has none of those.
     """
     random = np.random.default_rng(0)
 
