@@ -67,7 +67,7 @@ def decode(data: bytes, label: str) -> str:
     try:  # no text has a NUL, and UTF-16 is full of them
         return data.replace(b"\0", b"\xff").decode("utf-8-sig")
     except UnicodeDecodeError as error:
-        line = data.count(b"\n", 0, error.start) + 1
+        line = error.object.count(b"\n", 0, error.start) + 1
         raise TmnnError(f"{label}:{line}: this is not UTF-8 text", "save the file as UTF-8") from None
 
 
