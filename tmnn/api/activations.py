@@ -87,6 +87,7 @@ def record(
     if isinstance(inputs, str):
         raise TypeError("expected several inputs, such as a list, not a single string")
     runner, given = Runner(subject, Build(target, options)), Input.of("", head, tapes)
+    # The empty word only selects the net, so no steps are spent on searching for its guesses.
     recording = Recording(runner.load(given, max_steps=0), require_count(max_steps))
     for word in inputs:
         recording.add(runner.load_to_watch(given.with_word(word)))
@@ -102,6 +103,7 @@ class Recording:
         `_machine` is None if only a net was given, and the labels must then be decoded from that.
         `_extras` collects each run's further arrays by name, and `ticks` counts the rows of all runs.
         """
+        # `ablated` is the net with any switched-off neurons held at 0. Usually there are none.
         self._runner, self._net, self._max_steps = job.runner, job.runner.ablated, max_steps
         self._machine = None if isinstance(job.subject, Model) else job.subject
         if isinstance(net := self._net, Network) and not self._machine:
@@ -126,6 +128,7 @@ class Recording:
                 "this input has a symbol that only `*` reads, which would change the neurons",
                 "name the symbol in the machine's `input:` header",
             )
+        # *Advice* is a read-only tape. If it comes from a stream, this loads as much as those steps need.
         job = job.with_advice(max_steps := self._max_steps)
         run = job.start()
         # `seek` goes to where step 0 begins, and is False if the run ends before that.
@@ -196,7 +199,7 @@ class Recording:
         """
         net, run = job.runner.net, job.runner.simulator.start_whole(job.stacks, job.progress)
         labeller, floats = ClipLabeller(net, job.stacks), FloatType("float64")
-        # These are the ticks of steps 0 to `max_steps`. A stack may be cut off NEAR_THE_TOP symbols down,
+        # The arguments are (first step, last step, step limit, depth). A stack may be cut off at that depth,
         # which is deeper than a float can show.
         moments = run.each_tick(0, self._max_steps, self._max_steps, NEAR_THE_TOP)
         for row, (tick, x) in zip(block, moments, strict=False):
@@ -225,6 +228,7 @@ class Recording:
         block[:], places, extras = net.watch(job.stacks, self._max_steps, len(block))
         for name, array in extras.items():
             self._extras[name].append(array)
+        # The counter is told of each state that is reached, and knows which of those begin a step.
         labeller, counter = Labeller(job.stacks, net.alphabet[0]), StepCounter(net.lowering, job.stacks)
         # `shown` has the ticks that show a state, and `before` is the last of those so far. Tick t is row
         # t - 1.

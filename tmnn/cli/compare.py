@@ -76,8 +76,11 @@ def command(
     """
     names = arguments.expanded(others)
     if folder is not None:
+        # This refuses `-`, a name like that of a file, and the reference itself if that is an exported
+        # folder.
         arguments.check_folder(folder, reference)
     read = partial(_read, frozenset(nfc(options.pop("accept") or "").replace(",", " ").split()))
+    # With --junit, `rows` are written as XML at the end, which must not replace any of these inputs.
     with batch.reported("compare", reference, tests, *names) as rows:
         examples = [] if tests is None else read_tests(decode(read_file(tests), tests), tests)
         # A fault in the reference or the tests ends the command here, and a net is decompiled only once.
@@ -95,6 +98,7 @@ def command(
         # --strict leaves its value in click's context, which a worker does not have.
         is_strict = click.get_current_context().meta["tmnn.strict"]
         judge = partial(_row, machine, is_strict=is_strict, has_page=bool(pages), tests=examples, **options)
+        # Each file is `read` here, given to `judge` in a worker, and its row to `show`, in the files' order.
         rows += batch.each_row(files, read, judge, show)
     if batch.style == "csv":
         _say_csv(list(comparison.gradebook(rows)))
@@ -185,6 +189,7 @@ def _first_mistake(report: Comparison, other: Subject) -> list[str]:
     word = found.input.replace(found.expected.blank, other.alphabet[0])
     try:
         subject = other if isinstance(other, Model) else other.with_symbols(word)
+        # A machine is traced `direct`ly by its rules, without being compiled to a net.
         traced = trace(subject, word, last=_STEPS_ON_A_PAGE, direct=not isinstance(other, Model))
         lines = [line.plain for line in trace_table(subject, traced.job.runner.runnable, traced.steps())]
     except TmnnError as error:

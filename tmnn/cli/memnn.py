@@ -3,6 +3,9 @@
 A Memory Network (see `tmnn/memnn`) answers a question about a *story*, which is a list of statements. It
 first picks the statements that the answer rests on, its *supports*, one in each *hop*. An *index* is the
 variant for a large memory of *facts*, each a subject, a relation and an object.
+
+`check_output(output, endings, *inputs)` refuses, before any slow work, an output that cannot be written or
+that would replace one of the inputs.
 """
 
 import os
@@ -203,6 +206,7 @@ def index_command(
     with StatusLine() as status:
         status.show(f"writing {output}")
         save_index(index, output)
+    # `text.lengths` has an entry for each fact.
     facts, words = len(index.facts.text.lengths), len(index.vocabulary.words)
     if as_json:
         say_json({"path": output, "facts": facts, "words": words})
@@ -233,6 +237,7 @@ def lookup_command(model_path: str, questions: tuple[str, ...], hashing: str, as
         # The facts found share a subject and a relation. Each is spelled as (subject, relation, object).
         found = index.look_up(words, hashing)
         facts = [index.facts.spelled(fact) for fact in found.facts]
+        # These are the subject's words that the question lacks, and likely names that only the question has.
         if unmatched := index.unmatched(words, found.facts[0]) if facts else []:
             subject = quoted(facts[0][0])
             warn(f"the subject {subject} is a guess, as these words do not match: {listed(unmatched)}")
@@ -242,6 +247,7 @@ def lookup_command(model_path: str, questions: tuple[str, ...], hashing: str, as
         else:
             for fact in facts:
                 say(" | ".join(fact))
+            # `text.lengths` has an entry for each fact.
             scored = f"scored {found.candidates:,} of {counted(len(index.facts.text.lengths), 'fact')}"
             note(scored if facts else f"no answer: the memory seems to lack it; {scored}")
         code = code if facts else Exit.NO_ANSWER

@@ -50,6 +50,8 @@ class Direct(Runnable):
     def controls(self) -> Controls:
         """The machine as the search takes it. One that does not guess is given an unused tape of guesses."""
         symbols = self.numbering.encode(self.guesses.symbols if self.guesses else "")
+        # The arguments are the step function, the start state (None, for loading), the number of stacks and
+        # the possible guesses. `drops_blanks` says that stacks come without the blanks at their bottoms.
         return Controls(self._advance, None, 2 * (self.tapes + (not symbols)), symbols, drops_blanks=True)
 
     @cached_property
@@ -63,6 +65,7 @@ class Direct(Runnable):
         The transition comes with True, since the search takes each rule as a whole step.
         """
         if state is None:  # The search counts on a first step that only loads, as a net has.
+            # It rewrites no stack, and takes 0 ticks and 0 steps.
             return Transition((), self.machine.start, 0, 0), True
         # A machine cannot tell an empty stack from a blank, which is what False tells `peek`.
         if not (found := self._decide(state, lambda place: peek(place, False))):
@@ -118,11 +121,14 @@ class DirectRun(Execution):
             while pause is Pause.TO_REPORT:
                 # The walk would go on into inner states, so the last step is left to the step function.
                 steps_left = step - self.steps - 1
+                # `advance` takes budgets of rules and of steps, and gives the rules and steps taken and why
+                # it paused. The budget of rules is enough for those steps on the longest tape.
                 most_rules = self.automaton.lowering.rules_for(steps_left, limits.TAPE_CELLS.most)
                 _, took, pause = walk.advance(most_rules, steps_left)
                 self.steps += took
                 if self._progress:
                     self._progress(self.steps, None)
+            # With no depth given, `top` gives the whole stack.
             stacks = map(walk.top, range(2 * self._direct.tapes))
             self.place(walk.state, tuple(map(self._direct.numbering.decode, stacks)))
         return super().seek(step, max_steps)

@@ -180,7 +180,8 @@ class NtmRun(Run):
     def __init__(self, ntm: CompiledNtm, stacks: Stacks, progress: Progress | None) -> None:
         """Load the tape into the memory. If it does not fit, the run has stopped before its first tick.
 
-        The first read is row 0, where the head starts.
+        `cell.start` takes the array library, the shape, the memory and what the head has read. That is row 0,
+        where the head starts.
         """
         self._ntm, self._progress, self.tick = ntm, progress, 0
         self._counter = StepCounter(ntm.lowering, stacks)
@@ -201,6 +202,8 @@ class NtmRun(Run):
         if self._counter.lowering.inner:
             with suppress(UndecodableError):  # That is reported when the configuration is asked for.
                 name = self.configuration().state
+        # This counts a rule, and a step unless the state is inner. Both counts start at -1, so loading makes
+        # 0.
         self._counter.arrive(name)
         self.tick = self._counter.rules
         # Edited weights may overflow. Then nothing decodes, which is reported.

@@ -119,6 +119,7 @@ class Transformer(Dissectable):
     @property
     def circuit(self) -> list[truth.HookEdge]:
         """The edges that the algorithm uses, as it was compiled. Edits to the weights do not change them."""
+        # A *soft* model, the variant through which gradients can pass, has no part named "anchors".
         return truth.circuit_of(self.gpt.shape.heads, soft="anchors" not in self.stream)
 
     @cached_property
@@ -158,7 +159,8 @@ class Transformer(Dissectable):
         """
         (run := self.start(stacks)).finish(max_steps)
         layers, order = Decoder(self.gpt).feed(tokens := run.tokens[:ticks]), self.vocabulary.notation.order
-        # Rolling the tokens brings each column's cell to the row of the round's last cell.
+        # `order` has the column of each tape or stack. Rolling the tokens brings that column's cell to the
+        # row of the round's last cell.
         places = np.transpose([np.roll(tokens, len(order) - 1 - column) for column in order])
         extras = {"tokens": np.array(tokens), "attends": truth.attends(self.vocabulary, tokens)}
         return Watched(np.hstack([layers[-1].before_mlp, *(layer.units for layer in layers)]), places, extras)
@@ -209,8 +211,8 @@ class Transformer(Dissectable):
     def to_meta(self) -> dict[str, object]:
         """All but the weights, as JSON. Wherever those are stored, this goes with them.
 
-        "requires" lists the features that a reader must know. `annotations` are further keys, kept as they
-        came.
+        "requires" lists the features that a reader must know, such as the token <limit>, which ends a full
+        context and which older models lack. `annotations` are further keys, kept as they came.
         """
         meta = {
             "format": _FORMAT,

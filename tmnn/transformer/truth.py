@@ -44,7 +44,8 @@ _KINDS = {part: kind for kind, parts in _PARTS.items() for part in parts.split()
 @np.errstate(all="ignore")
 def patterns(gpt: Gpt2, tokens: Sequence[int]) -> Floats:
     """The attention, as [layers, heads, tokens, tokens]."""
-    # Both are [layers, heads, tokens, a head's width]. `np.tri` hides the later tokens from each query.
+    # A layer's `projected` has its queries, keys and values. Here each is [layers, heads, tokens, a head's
+    # width]. `np.tri` hides the later tokens from each query.
     queries, keys, _ = np.stack([layer.projected for layer in Decoder(gpt).feed(tokens)], axis=1)
     products = queries @ keys.swapaxes(2, 3) * gpt.shape.head_width**-0.5
     scores = np.where(np.tri(len(tokens)), products, -np.inf)
@@ -101,6 +102,7 @@ def attends(vocabulary: Vocabulary, tokens: Sequence[int]) -> NDArray[np.int64]:
     # head attends to ⟨begin⟩, at 0.
     writers: dict[tuple[int, int], int] = {}
     for at in range(len(tokens)):
+        # `vocabulary.writes` has a key (column, cell token) for each cell that this token writes.
         writers |= dict.fromkeys(vocabulary.writes(tokens, at), at)
         if tokens[at] >= len(vocabulary.words) and (at - run) % (columns + 1) == columns:
             # This is a round's last cell. From here each head of layer 1 seeks the latest writer of its cell.
@@ -129,7 +131,8 @@ def probe(gpt: Gpt2, vocabulary: Vocabulary) -> Probe:
 
     def reading(column: int, symbol: str) -> Floats:
         """What the stream gains if this column's head finds this symbol, and not a fresh cell."""
-        # This word writes the symbol in that column. Put in the next cell, it leaves the first one fresh.
+        # This word writes the symbol in that column: column 0 by an input's token, and any other by a `put`,
+        # which also names the next state. Put in the next cell, the word leaves the first one fresh.
         word = notation.put(column, symbol, vocabulary.words[RUN].next) if column else notation.symbol(symbol)
         return stream_after(word, FIRST_CELL) - stream_after(word, FIRST_CELL + 1)
 
@@ -140,6 +143,8 @@ def probe(gpt: Gpt2, vocabulary: Vocabulary) -> Probe:
         """
         if token == OVERFLOW:
             return UndecodableError("the logits overflow")
+        # A word is (role, writes, moves, next), with entries by column, and `order` has each tape's or
+        # stack's column. Its `next` has the task "push" if a PDA needs a second round for the `pushes`.
         match vocabulary.meaning(token):
             case Word("step", writes, moves, Control("machine" | "push", state, pushes)):
                 return [(moves[at], writes[at], pushes[at] if pushes else None) for at in order], state

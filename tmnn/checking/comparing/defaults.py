@@ -218,6 +218,7 @@ def _met_in_the_start_state(machine: AnyMachine, symbols: Sequence[str]) -> set[
         return set(machine.alphabet)
     met = set()
     for word in islice(short_words(symbols, _WORDS_SAMPLED), _WORDS_SAMPLED):
+        # The word goes on tape 1, with the head on cell 0.
         run = Execution(machine, load_stacks({1: word}, 0, machine.tapes, machine.alphabet))
         while run.steps < _STEPS_SAMPLED and run.step():
             if run.state == machine.start:

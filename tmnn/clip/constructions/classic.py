@@ -14,7 +14,8 @@ and never tells an empty stack from a 0.
 
 The forms are those of `circuit`: `net.neuron(name, update)` is σ(update) a tick later, `gate(v, when=b)`
 gives v only if the bit b is 1, and `sums` adds up the forms that have the same key, with zero for any other
-key.
+key. A gate's `ceiling` is a bound on v, if that may exceed 1. `net.network` takes each stack's value, and for
+each state the neuron that is 1 when the PDA has stopped there, and the one that is 1 as a step begins there.
 """
 
 from itertools import product
@@ -101,6 +102,7 @@ def _from_stacks_of_bits(pda: Pda) -> ClipNet:
     read = {state: _stacks_read(pda, state) for state in pda.states}
     # A state has a detector for each combination of 0, 1 or empty on the stacks that it reads.
     limits.NEURONS.enforce(sum(3 ** len(stacks) for stacks in read.values()))
+    # Even neurons that cannot matter are kept, so that the net is the paper's.
     net = Circuit(prunes=False)
     # No rule touches a left stack that has no name, so it gets no neurons, unless the default input begins on
     # it. Below, p is a state, s is a stack's number, and q is a stack's value.
@@ -169,7 +171,7 @@ def _candidates(
 
 
 def _pace(waves: int) -> Pace:
-    """The pace of a net whose longest step takes so many waves."""
+    """If no step takes more than so many waves, step n + 1 begins within `extra` + n·`per_step` ticks."""
     return Pace(_LAYERS * waves, extra=1 + _LAYERS * waves)
 
 

@@ -45,6 +45,7 @@ def to_machine(table: Table, net: Model) -> AnyMachine:
     # A left stack that no rule touches goes without a name, so the text leaves it out.
     idle = [is_left(at) and all(_ignores(rule, at) for rule in rules) for at in range(2 * net.tapes)]
     stacks = tuple(None if idle[at] else name for at, name in enumerate(stack_names(net.tapes)))
+    # It stays a PDA if `table.on_stacks` says that the net's memory is stacks and not tapes.
     build: Callable[..., AnyMachine] = partial(Pda, rules=tuple(rules), stacks=stacks, bits=bits)
     if len(tape_rules) == len(rules) and not (bits or table.on_stacks) and (rules or net.tapes == 1):
         build = partial(Machine, rules=tape_rules)
@@ -80,7 +81,8 @@ def _rules(table: Table, name: str, alphabet: frozenset[str]) -> list[PdaRule]:
             effects = effects_of(example, box, table)
             rule = PdaRule(state=name, reads=reads, effects=effects, next=str(example.next))
             boxes_and_rules.append((box, rule))
-    # Rules that overlap no earlier one can stand in the order of their symbols, with the blank last.
+    # `earlier_overlaps` lists, for each box, the earlier ones that it overlaps. Rules that overlap no earlier
+    # one can stand in the order of their symbols, with the blank last.
     blank, overlapping = table.numbering.symbols[BLANK], list(map(bool, earlier_overlaps(taken)))
     disjoint = [pair for pair, overlaps in zip(boxes_and_rules, overlapping, strict=True) if not overlaps]
     disjoint.sort(key=lambda pair: [min((s == blank, s) for s in column) for column in pair[0]])
@@ -181,11 +183,12 @@ def changes(table: Table, source: Pda) -> Iterator[Change]:
         # `shown` is the net's name for the state. A case is a rule, or None for a halt, with a box on which
         # it is the first to match.
         cases = source.cases_of(shown)
-        # The source's cases are listed before the pieces, so an index below len(cases) in `others` is a case.
+        # For each box, this has the indices of the earlier boxes that it overlaps. The source's cases are
+        # listed before the pieces, so an index below len(cases) in `others` is a case.
         overlaps = list(earlier_overlaps([*(box for _, box in cases), *map(table.box, pieces)]))
         for found, others in zip(pieces, overlaps[len(cases) :], strict=True):
             # Where the source has no rule it halts, and the network must halt in the same state, with the
-            # same verdict.
+            # same verdict. A `Halt` is (neuron, state, verdict).
             stops = isinstance(found.next, Halt) and found.next[1:] == (shown, source.verdict(shown))
             for rule, case in (cases[other] for other in others if other < len(cases)):
                 box = tuple(map(frozenset.intersection, case, table.box(found)))
@@ -198,7 +201,8 @@ def _follows(found: Piece, rule: PdaRule, box: Box, table: Table) -> bool:
     number = table.numbering.numbers.__getitem__
     reads = {Place(stack, 0): frozenset(map(number, symbols)) for stack, symbols in enumerate(box)}
     rewrites: Sequence[Rewrite] = rewrites_of(rule.effects, table.numbering)
-    # The rule is written as a piece, to be compared with the one found.
+    # The rule is written as a piece, to be compared with the one found. On stacks of bits, popping an empty
+    # stack changes nothing, and `on_bits(…)[1]` is the rewrites without such pops.
     expected = piece(reads, on_bits(reads, rewrites)[1] if table.bits else rewrites, rule.next)
     # A state that was split has a name of its own in the table. The rule knows it by its `shown` name.
     following = table.states[str(found.next)].shown if found.next in table.states else found.next

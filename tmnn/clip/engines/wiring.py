@@ -74,6 +74,7 @@ class Wiring:
 
     def __init__(self, net: ClipNet) -> None:
         """Find the common denominator and who feeds whom. Everything else is an empty cache as yet."""
+        # A row maps a neuron's sources to their weights. `engine_rows` adds an empty one for each input.
         self.net, self.weights = net, (rows := net.port.engine_rows(net))
         self.advice = len(net.rows) if net.advice and len(rows) > len(net.rows) else None
         biases = [*net.biases, *[0] * (len(rows) - len(net.rows))]

@@ -14,6 +14,10 @@ which off the grid goes on to look at the terms of each sum.
 type's `precision` is its significant bits, and `most_bits` the bits of its least normal number. The *room* in
 a sum is the most bits that its terms may have for it to be exact. NO_BITS, far below 0, stands for the bits
 of 0.
+
+`terms.size` counts the sources. Given the bits of each, `terms.sum_bits` has for each neuron the greatest
+bits of any term in its sum. Given each term's value, `terms.totals` has for each neuron the total of its
+positive terms, and the magnitude of the total of its negative ones.
 """
 
 import sys
@@ -61,7 +65,8 @@ class Grid:
         self.symbol_bits, self.stack_bits = digit_bits * net.encoding.width, 0
         self.wide_sums, self.ceilings = np.zeros((0, neurons), kind.name), np.zeros(0, kind.name)
         initial_fits = (terms.initial >= 0) & (terms.initial <= 1) & (terms.initial_bits <= kind.precision)
-        # Nothing is promised unless the base is a power of 2, and the type holds the initial activations.
+        # Nothing is promised unless the base is a power of 2, no weight overflows the type (`in_range`), and
+        # the type holds the initial activations.
         if net.encoding.base.bit_count() == 1 and terms.in_range and initial_fits.all():
             if wide and net.memory:
                 self._make_room(room, net.memory.chunk * self.symbol_bits)
@@ -105,6 +110,7 @@ class Grid:
         bits = np.minimum(self._reachable_bits(self.stack_bits), self._allowed)
         allowed = bits[: terms.neurons].clip(min=-terms.type.most_bits)
         watched = np.flatnonzero(terms.sum_bits(bits).clip(min=0) > allowed).tolist()
+        # `module.pop` is the neuron that a module fills with its next chunk.
         filled = [module.pop for module in memory.modules] if memory else []
         return np.ldexp(1.0, allowed).astype(terms.type.name), sorted({*watched, *filled})
 

@@ -115,6 +115,7 @@ class Patterns:
             # The neurons that choose a rule depend on the cell too, but on the state as well.
             chooses = place in self.cells and neuron not in self._held[place.stack]
             # A push turns EMPTY into a blank, so a mirror must treat the two alike, except on stacks of bits.
+            # A table always has 0 for the blank, so it must have 0 for EMPTY.
             if not (chooses or (values[EMPTY] and not self._net.bits)):
                 alike.setdefault(self._wiring.interchangeable[neuron][0], []).append((place, form))
         for leader, mirrors in alike.items():
@@ -128,8 +129,9 @@ class Patterns:
     def start_from(self, seats: Sequence[Seat], forms: FormVector) -> PartialStep:
         """The start of a transition: a pattern's forms, together with the neurons that hold the stacks.
 
-        Each seat's neuron gets the value of an unknown stack. With memory modules, the `pop` neuron gets the
-        chunk below that. `depth` is how far down each stack then has tables.
+        Each seat's neuron gets the value of an unknown stack: `codec.value` has tables for the depths in its
+        range, and the tail below them. With memory modules there is no tail, and the `pop` neuron gets the
+        next chunk. `depth` is how far down each stack then has tables.
         """
         x, depths, memory = dict(forms), [], self._net.memory
         for stack, seat in enumerate(seats):
@@ -146,6 +148,7 @@ class Patterns:
 
     def may_be_one(self, neurons: frozenset[int], x: FormVector) -> list[int]:
         """Those of the neurons whose form in `x` can reach 1. Only a full 1 marks a step or a halt."""
+        # Forms are scaled to integers, in which `unit` stands for 1. `high` is a variation's upper bound.
         unit = self._forms.unit
         return [n for n in neurons.intersection(x) if x[n].constant + x[n].variation.high >= unit]
 
@@ -194,7 +197,8 @@ class Patterns:
         x, forms, encoding = partial.x, self._forms, self._net.encoding
         terms = [(weight, x[neuron]) for neuron, weight in self._held[stack].items() if neuron in x]
         forms.require_closed(*[form for _, form in terms])
-        # The forms' constants and their variations are summed separately.
+        # The forms' constants and variations are summed separately. `unit` stands for 1 in a form, and FIXED
+        # is the variation of a constant.
         digit = encoding.codes[encoding.blank][0] * forms.unit + sum([w * f.constant for w, f in terms])
         varying = [(weight, form.variation) for weight, form in terms if form.variation is not FIXED]
         variation = forms.sum(*zip(*varying, strict=True)) if varying else FIXED
@@ -289,7 +293,8 @@ class Patterns:
         if key not in self._known:
             if len(self._known) > len(self._net.names) + _SPARE_PATTERNS * (4 if self._net.memory else 1):
                 raise LiftingError("the states do not end: some neuron never repeats its values")
-            # This is roughly the memory that the pattern keeps.
+            # `numbers` counts the integers in store, for a limit on memory. This is roughly the pattern's
+            # share.
             self._forms.numbers += 8 * len(neurons)
             signals = {neuron: forms[neuron] for neuron in self.may_be_one(self.signals, forms)}
             self._known[key] = Pattern(tuple(seats), dict(zip(neurons, key[2], strict=True)), signals)
@@ -334,7 +339,8 @@ class Patterns:
         pops, pushes = rewrites[old.stack]
         # A symbol that was not popped is still on its stack, below whatever was pushed.
         places = [Place(old.stack, old.depth - pops + len(pushes))] if old.depth >= pops else []
-        # A copy of EMPTY is BLANK, so only a table that treats the two alike can follow a copy.
+        # A copy of EMPTY is BLANK, so only a table that treats the two alike can follow a copy. Its entry for
+        # BLANK is always 0.
         follows_copies = not lookup.values[EMPTY] or EMPTY not in reads.get(old, [EMPTY])
         for stack, rewrite in enumerate(rewrites) if follows_copies else ():
             places += [Place(stack, depth) for depth, item in enumerate(rewrite.pushes) if item == old]

@@ -5,12 +5,14 @@ Activations are functions of *slots*, which are variables for the unknown conten
 is a neuron that is 1 as a step begins, and the *signals* are the marks and the halt neurons. A stack is
 *held* if its top symbol, the *cell*, is in neurons of its own. The rest is its *body*. A stack's *items* are
 listed top first, and each is a fixed symbol or a placeholder for one from before the step (see `symbolic`).
+To *pool* activations is to add up those of neurons with the same outgoing weights, in the one that is their
+*leader*. No later tick can tell the difference.
 
 A `Case` is one way for a step to begin: a state, a mask of the tapes on which one rule applies (or none
 does), and the activations as functions of those tapes. The hypothesis is this:
 
     Whenever the machine begins a step, some case has its state, has a mask that is 1 on its tapes,
-    and gives the network's activations (pooled, see `symbolic`) on those tapes.
+    and gives the network's activations (pooled) on those tapes.
 
 Loading is the first case, and the base. `_settle` is the inductive step, for one case:
 
@@ -116,12 +118,13 @@ class Induction:
         self._guesser = Guesser(net, network.leader, algebra, self.chunks)
         # `_ticks_to_load` grows to include the ticks that the case of loading is found to take.
         self._latency = self._ticks_to_load = net.lines.latency if net.lines else 0
+        # Loading has no state and no rule, and its mask is 1 on all tapes.
         self.loading = Case(None, None, algebra.one, self._loaded(wiring.advice))
         self.cases = cases.found
         self.cases += [self.loading, *(self._lines.input_cases if self._lines else ())]
 
     def gaps(self) -> Iterator[Gap]:
-        """Settle each case, those found on the way too. If this yields nothing, the theorem holds.
+        """Settle each case, those found on the way too. If no gap is yielded, the induction is complete.
 
         A `Case` is a step of the machine. The others are `LinesCase`s: ticks of reading the input lines, or
         of writing the output lines.
@@ -154,12 +157,14 @@ class Induction:
         net, algebra = self._net, self._algebra
         x = dict(self._lines.initial) if self._lines else self._initial()
         padding = (net.encoding.blank,) * net.pad
+        # With no rule and no held stack, `stacks_after` gives each stack as its unknown body.
         for stack, items in enumerate(self._tapes.stacks_after(None, frozenset())):
             if self.chunks:
                 # The stack's neuron starts with the top chunk, and the module's pop neuron with the next.
                 loaded, x[self.chunks[stack].pop] = self.chunks[stack].top, self.chunks[stack].waiting
             elif net.advice and advice_input is not None and stack == advice_stack(net.advice.tape):
-                # The advice comes in as an input, so its stack starts with only the padding.
+                # The advice comes in as an input, so its stack starts with only the padding. `sum` takes
+                # (weight, function) pairs, and this weight shifts the advice below the padding.
                 x[advice_input] = algebra.sum(((algebra.shrink**net.pad, algebra.value(body_slot(stack))),))
                 loaded = algebra.constant(net.encoding.value("".join(padding), stack))
             else:
@@ -260,6 +265,7 @@ class Induction:
             shown = self._algebra.sum(tuple((weights[n], x[n]) for n in x if n in weights))
             cell = self._tapes.by_symbol(stacks[stack][0], self._offsets)
             self._cases.require_same(shown, cell, now, f"the head's cell on tape {stack // 2 + 1} is wrong")
+            # A `NewSlot` is a string's value, or None if unknown, and its top symbol's index in the alphabet.
             slots[cell_slot(stack)] = NewSlot(None, self._tapes.index_of(stacks[stack][0]), may_be_empty=True)
         bodies = [items[1:] if stack in self.held else items for stack, items in enumerate(stacks)]
         slots |= self._check_stacks(bodies, reached)
@@ -268,6 +274,8 @@ class Induction:
             """The case for the state's rule with this number, counting from 1, or for no rule if it is 0."""
             return Case(state, self._machine.rules_by_state[state][number - 1] if number else None, mask, x)
 
+        # `choice` is a function of the new slots that numbers the next rule. `cover` makes a `new_case` for
+        # each number that occurs, unless it has one, and tries the guesser's functions for its neurons.
         choice, arrival = self._tapes.choice(state, self.held), (self._network.pooled(x), now, slots)
         self._cases.cover(state, choice, arrival, self._guesser, new_case)
 
@@ -276,6 +284,7 @@ class Induction:
 
         The result has the new content of each body's slots, in terms of the slots before the step.
         """
+        # A `NewSlot` is a string's value, and its top symbol's index in the alphabet, where the blank has 0.
         slots: dict[int, NewSlot] = {}
         for stack, (neurons, items) in enumerate(zip(self._net.stacks, stacks, strict=True)):
             value = self._algebra.sum(tuple((1, reached.x[n]) for n in neurons if n in reached.x))
@@ -291,6 +300,7 @@ class Induction:
             wanted = self._tapes.value_of(items, stack)
             if self._net.bits:  # Where a rule has found a stack empty, the ticks have made its value 0.
                 value, wanted = (self._algebra.within(each, reached.now) for each in (value, wanted))
+            # This is a mask of where the two may differ, other than by blanks at the stack's bottom.
             wrong = self._tapes.mismatch(value, wanted, stack)
             name = self._net.stack_names[stack]
             self._cases.require_never(wrong, reached.now, f"the stack `{name}` is wrong")

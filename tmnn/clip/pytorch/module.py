@@ -59,6 +59,7 @@ class TorchNet(nn.Module):
         self._net, self._loader = net, Loader(net)
         self._exactness: dict[torch.dtype, Exactness] = {}
         terms = Terms(net, "float64")
+        # `matrix` has W, b and U side by side, rounded to float64.
         weights, biases, lines = np.hsplit(terms.matrix(), [neurons, neurons + 1])
         self.W = nn.Parameter(torch.tensor(weights, dtype=dtype))
         self.b = nn.Parameter(torch.tensor(biases.ravel(), dtype=dtype))
@@ -71,12 +72,14 @@ class TorchNet(nn.Module):
 
     def encode(self, words: Iterable[str]) -> Tensor:
         """Token ids, as [rows, cells] on the module's device, padded with 0."""
+        # `to_ids` pads with -1.
         return torch.tensor(to_ids(words, self.alphabet).clip(min=0), dtype=torch.long, device=self.W.device)
 
     def decode(self, tokens: Tensor) -> list[str]:
         """A word for each row of token ids, without its padding."""
         return to_words(to_ids(tokens, self.alphabet), self.alphabet)
 
+    # `uncompiled` hides a function from `torch.compile`. What this one calls may still be compiled.
     @partial(uncompiled, recursive=False)
     def forward(
         self,
@@ -136,6 +139,7 @@ class TorchNet(nn.Module):
         grace_ticks = _PATIENCE + _PATIENCE_FOR_A_SYMBOL * lengths_of(ids)
         if patience is not None:
             grace_ticks = np.full_like(grace_ticks, min(checked_count(patience, "patience"), NEVER))
+        # This follows when each row halts or is given up. Its `running` rows are so far all of them.
         endings = Endings(net, lengths_of(ids), checked_count(max_steps, "max_steps"), grace_ticks)
         if (dtype := checked_dtype(self.W.dtype)) not in self._exactness:
             self._exactness[dtype] = Exactness(net, dtype)
@@ -147,6 +151,8 @@ class TorchNet(nn.Module):
         # Passing through `tick` is slow, so it is left out when it would do nothing.
         is_hooked = has_hooks(self.tick, backward=True) or type(self.tick) is not Tick
         call = Call(batch, endings, matrix, exactness, self.tick if is_hooked else None)
+        # `exactness.doubt` gives a reason that holds for all rows, such as changed parameters, or None.
+        # `call.doubt(rows, 0, reason)` marks rows as not exact from tick 0 on.
         if doubt := exactness.doubt(matrix, self.x0):
             call.doubt(rows, 0, doubt)
         elif not (net.lines or net.memory):

@@ -53,6 +53,7 @@ def read_morphett(text: str, path: str) -> Machine:
     ending = [rule for rule in machine.rules if _stops(rule.next) or named_verdict(rule.next)]
     final = {rule.next: rule.next_span for rule in ending if rule.next_span}
     machine = common.with_named_verdicts(machine, machine.states)
+    # This raises if any fault is an error, and otherwise attaches the warnings and the input.
     return common.finish_foreign(machine, faults, final, default_input=word, symbols=symbols)
 
 
@@ -138,6 +139,7 @@ def _initial_tape(text: str) -> tuple[str, int]:
 
 def write_morphett(machine: Machine) -> Conversion:
     """The machine as the site's text, with its name and its default input in comments."""
+    # The converter refuses what the format cannot hold, and `spell`s the blank as the site's `_`.
     converter = Converter(machine, "morphett", "_")
     hint = "there `;` starts a comment, `*` is a wildcard and white space separates fields"
     converter.require_symbols(lambda symbol: symbol not in ";*\ufeff" and not symbol.isspace(), hint)
@@ -165,6 +167,7 @@ def write_morphett(machine: Machine) -> Conversion:
 def _names(converter: Converter) -> dict[str, str]:
     """A name for each state. The start is `0`, and the name of one with no rules starts with `halt`."""
     machine = converter.machine
+    # Only its name can say that a state accepts or rejects, and the start's name is fixed.
     if converter.needs_verdict_name(machine.start):
         converter.refuse(f"a start state that {machine.verdict(machine.start)}s", hint="it must be named `0`")
     # The accept and reject states get names such as `halt-accept` first, since the name tells the verdict.
@@ -174,6 +177,7 @@ def _names(converter: Converter) -> dict[str, str]:
             name = state if _stops(state) else f"halt-{state}"
             plain = _PLAIN_STATE.fullmatch(name) and name.isprintable()
             fixed[state] = name if plain and named_verdict(name) in (None, machine.verdict(state)) else "halt"
+    # Every other state keeps its name if that is ordinary, and otherwise gets a new one.
     return converter.state_names(_is_ordinary, fixed | {machine.start: "0"})
 
 

@@ -56,10 +56,12 @@ def read_tm(text: str, path: str) -> Machine:
     Simple rules are taken out before parsing, for speed, and then merged with the others in line order.
     """
     simple: list[Rule] = []
+    # The last argument sifts the lines before they are parsed, and so fills `simple`.
     file = Expansion(text, path, "tm", partial(_without_simple_rules, simple))
     headers, written = Headers(file), file.rules()
     tapes = len(written[0].reads) if written else 1
     limits.TAPES.enforce(tapes, path)
+    # A rule with an error is left out and noted in `file.faults`, which `headers.build` reports.
     rules = attempt_each(partial(_rule, tapes), written, file.faults)
     if simple:
         rules = sorted(rules + simple, key=lambda rule: rule.span.line if rule.span else 0)
@@ -157,7 +159,8 @@ def _listed_inputs(text: str, path: str) -> list[Example]:
     A line is any number of inputs, or `input verdict`, or JFLAP's `input output verdict`.
     """
     tests = []
-    # Such lists have no comments, and `#` is a common symbol in them. No line starts with "\n".
+    # Such lists have no comments, and `#` is a common symbol in them. So the comment sign given is "\n", with
+    # which no line starts. The empty list is for faults, of which none arise.
     for line in content_lines(text, path, "\n", []):
         span, words = line.span_at(0, len(line.text)), line.text.split()
         places = [place for place, word in enumerate(words) if _VERDICT.fullmatch(word)]

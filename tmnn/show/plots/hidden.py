@@ -25,6 +25,7 @@ def draw(sheet: Sheet, shown: tuple[TrainedNet, str | None]) -> None:
     """
     (model, given), net = shown, shown[0].recurrent
     dfa, finding = extract(net)
+    # A word is a list of symbol numbers here.
     word = finding.word if given is None else model.numbers(given)
     # A state has every layer's hidden values, and then an LSTM's cell values. Those can be far larger and
     # would swamp the picture, so they are left out.
@@ -40,6 +41,7 @@ def draw(sheet: Sheet, shown: tuple[TrainedNet, str | None]) -> None:
     if finding.word is not None:
         outcome = f"It fails on a word of {counted(finding.length, 'symbol')}: {model.spelled(finding.word)}"
     colouring = f"The colours are the {counted(len(dfa.moves), 'state')} of the net's automaton."
+    # The sheet takes a size in inches, a title and notes. `text` cuts a note to so many characters.
     sheet.begin(6.4, 5, "Hidden states of a trained net", [colouring, sheet.text(outcome, 90)])
     axes, colours = sheet.figure.subplots(), palette(len(dfa.moves))
     x, y = ((samples - mean) @ plane).T

@@ -30,6 +30,7 @@ _LAST: dict[str, Any] = _FIRST | {"marker": "D", "color": RED}
 
 def draw(sheet: Sheet, plotted: PlottedRun) -> None:
     """A Cantor square for each tape, with the run's points coloured by their steps."""
+    # `sample.rows` maps every `stride`th step, and the last, to its stacks. The sheet is sized in inches.
     sample, tapes, encoding = plotted.sample(_MOST_POINTS), plotted.tapes, plotted.net.encoding
 
     def values_of(stacks: Sequence[str]) -> list[float]:

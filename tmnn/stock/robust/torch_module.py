@@ -50,7 +50,8 @@ class StockNet(nn.Module):
         self._layout, self._cell = net.layout, CELLS[cell] if cell else net.weights.cell
         # Its weights are kept only to tell whether the parameters have changed.
         self._net = net.with_weights(weights := net.weights.as_cell(self._cell))
-        # On the `meta` device the cell draws no initial weights, and so leaves the caller's seed alone.
+        # `start_line` is the number of the last input line. On the `meta` device the cell draws no initial
+        # weights, and so leaves the caller's seed alone.
         self.rnn = _STOCK[self._cell.name](self._layout.start_line + 1, weights.neurons, device="meta")
         parameters = {name: torch.tensor(array, dtype=dtype) for name, array in weights.state_dict.items()}
         self.rnn.load_state_dict(parameters, assign=True)
@@ -81,8 +82,9 @@ class StockNet(nn.Module):
         holders = self._layout.holders[self._layout.input_register]
         # Padding is replaced by the bit's first slot, which does not change the greatest of its slots.
         slots = torch.tensor(np.where(holders == NO_NEURON, holders[..., :1], holders))
-        # With a sum in place of the greatest, a loss would fall as more slots of a set bit came on. Only one
-        # may be on, so training would break a net that is right.
+        # `level` is the magnitude of a hidden value that is fully on or off. With a sum in place of the
+        # greatest, a loss would fall as more slots of a set bit came on. Only one may be on, so training
+        # would break a net that is right.
         bits = hidden[..., slots].amax(-1) / self._cell.level
         # `codes` is [bits, codes]. A code scores the sum of the cell's bits, negated where the code has a 0.
         codes = np.arange(BLANK + len(self.alphabet)) >> np.arange(holders.shape[1])[:, None] & 1
@@ -123,6 +125,8 @@ class StockNet(nn.Module):
         The batch goes a few ticks at a time. A reader's `ending` is None until its run has ended, at a halt
         or at `max_steps`, for instance.
         """
+        # For each word, `lines` has the input line that is on at each tick. `one_hot` makes a stretch of
+        # those.
         lines, state, tick = list(map(self._layout.lines, words)), None, 0
         while readers:
             hidden, state = self.rnn(self._tensor(self._layout.one_hot(lines, tick, _TICKS_AT_ONCE)), state)
@@ -173,6 +177,7 @@ class StockNet(nn.Module):
         weights = tensors["weight_hh_l0"]
         if narrower_product(weights, in_a_cell=True) or torch.is_autocast_enabled(weights.device.type):
             return "PyTorch is set to multiply in a lower precision"
+        # The last doubt is that the weights' margin may not cover this type's rounding.
         return self._net.doubt_in(str(weights.dtype).removeprefix("torch."), torch.finfo(weights.dtype).eps)
 
     def _tensor(self, values: np.ndarray) -> Tensor:

@@ -3,7 +3,9 @@
 The aim is to prove that the net names the same class as a finite automaton after every word. The automaton is
 a `Dfa`, with `moves[state, symbol]` and a class in `answers[state]`. A hidden state is one vector, in which
 `net.part(i)` is the slice of layer i, and an LSTM's cell values come last. A *set* of them is held by an
-`Enclosure`, which has a batch of sets, as [coordinates, sets], and allows for float32's rounding.
+`Enclosure`, which has a batch of sets, as [coordinates, sets], and allows for float32's rounding. The
+last argument of its `linear` is the number of terms in the sum, and `rounded(n)` allows for n roundings, each
+a relative error of `UNIT`. Its `size` bounds each coordinate's magnitude, and `within` cuts it to bounds.
 
 For each state of an automaton, cuts divide the hidden states into regions. An invariant gives each region a
 box, which may be empty. A box is written as one row of sides: its lower bounds negated, then its upper ones.
@@ -157,6 +159,7 @@ def is_right(net: Recurrent, sets: Enclosure, answers: Indices) -> NDArray[np.bo
     """For each set, whether the logit of its class in `answers` is above all others, all over the set."""
     top = sets.coordinates(net.part(len(net.layers) - 1))
     logits, classes = top.linear(net.readout_weight, net.readout_bias, net.units + 1), len(net.readout_bias)
+    # In a state with `ANY_ANSWER`, every class is right.
     right = np.asarray(answers == ANY_ANSWER)
     for answer, row in enumerate(identity := np.eye(classes)):
         # The matrix subtracts each other class's logit from this answer's.
@@ -182,7 +185,8 @@ def _step(net: Recurrent, sets: Enclosure, symbols: Indices) -> Enclosure:
     """Enclose each set after its symbol, by the cell's equations with float32's rounding, layer by layer.
 
     `x` is a layer's input, and then its output. `terms` is the number of terms in a gate's sum, with both
-    biases. The gates are in PyTorch's order, and `entry` is an LSTM's input gate.
+    biases. `net.part(i)` is the i-th block of `net.units` coordinates, so it also picks a gate. The gates are
+    in PyTorch's order, and `entry` is an LSTM's input gate.
     """
     x, hidden, cells = Enclosure.box(net.embedding[symbols].T, net.embedding[symbols].T), [], []
     for index, layer in enumerate(net.layers):
