@@ -86,7 +86,7 @@ def exercise_for(reference: "Subject | Function", **options: Any) -> Exercise:
     # A function has no blank of its own, so it gets one that is not in its alphabet.
     options["by"], blank = options["by"] or "verdict", "□" if "_" in options["alphabet"] else "_"
     side = Side(None, blank, lambda *_: partial(_call, reference, options["by"] != "verdict", blank))
-    # This machine has no rules, and only tells the exercise that the reference can accept and reject.
+    # An exercise needs a machine. `EVERY_WORD` has no rules, and only tells it that the reference decides.
     return Exercise(replace(EVERY_WORD, blank=blank), side, **options)
 
 
@@ -102,17 +102,19 @@ def _call(function: Function, gives_outputs: bool, blank: str, word: str, max_st
     if bool(outputs) != gives_outputs:
         rule = "a function must give only bools, to compare verdicts, or only strings, to compare outputs"
         raise _WrongSortError(f"{rule}, but for {word!r} it gave {shorten(repr(answer))}")
+    # The three Nones are the state, the steps and the ticks, which a function does not have.
     return Result(Stop.ACCEPT if outputs or answer else Stop.REJECT, None, None, None, outputs, blank)
 
 
 def reading_warnings(subject: Subject) -> list[str]:
     """The warnings and notes of its file's reader, each in one line."""
+    # Only an error has a one-line `summary`, so each warning poses as one.
     lines = [TmnnError([replace(warning, severity="error")]).summary for warning in subject.warnings]
     return lines if isinstance(subject, Model) else [*lines, *subject.notes]
 
 
 def _side(subject: Subject) -> Side:
-    """A machine or a net as one side of a comparison. A trained net is refused."""
+    """A machine or a net as one side. An alphabet starts with its blank. A trained net is refused."""
     require_subject(subject)
     if isinstance(subject, Model) and subject.target == TRAINED.name:
         hint = "use `tmnn check MACHINE NET`, or compare the automaton from `tmnn decompile NET`"
@@ -156,7 +158,7 @@ def _machine_in(subject: Subject) -> AnyMachine | None:
     """The subject if it is a machine, or else the machine that the net is proved to be, or else None."""
     if not isinstance(subject, Model):
         return subject
-    if subject.room is not None:  # It is its machine only on the runs that fit.
+    if subject.room is not None:  # A net of fixed capacity is its machine only on the runs that fit.
         return None
 
     # Most comparisons have no net, and need not wait for the proof to be imported.
@@ -166,7 +168,7 @@ def _machine_in(subject: Subject) -> AnyMachine | None:
         found = decompile(subject)
     except TmnnError:
         return None
-    # A decompiled machine has warnings only if it is not proved.
+    # A decompiled machine has warnings only if it is not proved. A net with a tape of advice is only run.
     if found.warnings or subject.advice_tape:
         return None
     known = frozenset(subject.alphabet)

@@ -80,6 +80,7 @@ def run_each(
     subject, words = imported(subject, snap), map(text, inputs)
     runner = Runner(subject, Build(target, options), engine, _neurons(ablate), dtype=dtype)
     max_steps = require_count(max_steps)
+    # `Input()`, here and below, is what all the words share: no head position, further tapes or guesses.
     runner.require_usable(Input())
 
     def results() -> Iterator[Result]:
@@ -117,7 +118,8 @@ class Trace(Iterator[Step]):
         # A grammar's steps show a derivation, which needs the whole of the input, so nothing may be cut.
         tops_only = tops_only and not (original and original.form == "grammar")
         steps = self._run.each_step(self._first, self._last, self._max_steps, tops_only=tops_only)
-        if subject.guesses:  # To give up for want of a guess is no step of the machine's.
+        # A nondeterministic machine whose guesses give out takes one more step, into the state `stuck`.
+        if subject.guesses:  # That step is none of its author's, so it is not shown.
             stuck = subject.guesses.stuck
             steps = (step for step in steps if step.state != stuck)
         if not isinstance(subject, Model):
@@ -146,7 +148,7 @@ class Trace(Iterator[Step]):
         return not self._run.halted and (self._run.steps or 0) >= self._last
 
     def result(self) -> Result:
-        """Run on to the end."""
+        """Run on to the end. The job then allows for any guesses, and for a PDA that rejects by looping."""
         return self.job.concluded(self._run.conclude(self._max_steps))
 
     def __next__(self) -> Step:
@@ -192,6 +194,7 @@ def trace(
     given = Input.of(input, head, tapes, guesses)
     job = runner.load_to_watch(given, MAX_STEPS if limit is None else limit, progress)
     limit = last if limit is None else limit
+    # `with_advice` takes a number of steps, and loads as much of any streamed advice as those need.
     return Trace(job.with_advice(min(last, limit)), first, last, limit)
 
 

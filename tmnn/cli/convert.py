@@ -25,6 +25,7 @@ def command(name: str, to: str | None, output: str) -> None:
     """
     if not (to := to or BY_ENDING.get(Path(output).suffix.lower())):
         raise click.UsageError(f"give --to, with one of {', '.join(WRITABLE)}")
+    # This refuses an output that is the input `name` itself, or has the ending of another kind of file.
     arguments.check_output(output, [*FORMATS[to].endings, FORMATS[to].generic], name, stdout=True)
     machine = opening.read_machine(opening.open_source(name))
     text, notes = convert(machine, to)

@@ -31,7 +31,7 @@ def open_source(name: str, *, or_net: bool = False) -> Source:
     """
     if name == "-":
         return Source(read_stream(sys.stdin.buffer, "<stdin>"), "<stdin>")
-    only, *others = expanded([name])
+    only, *others = expanded([name])  # Wildcards are matched here, since Windows' shells do not.
     if others:
         raise TmnnError(f"{name} matches {len(others) + 1:,} files", "name one")
     return find_source(only, or_net=or_net)
@@ -77,6 +77,7 @@ def read_net(source: Source, build: Build) -> Model:
     # `step` is the fraction, such as 1/64, to whose multiples `imported` rounds the weights, or None.
     step = step_of(click.get_current_context().meta.get("tmnn.snap"))
     label = source.label
+    # `read_weights` does not round. It needs `step` only to see that an RNN's copies of a weight agree.
     as_saved = read_folder(label) if source.is_folder else read_weights(source.data, label, step)
     net = imported(as_saved, step)
     build.target_of(net)  # This refuses a --target that the net was not compiled for.

@@ -184,8 +184,8 @@ def watch(*, until: float = inf) -> Iterator[Progress]:
 def counting(noun: str, before: int = 0, *, to_stdout: bool = True) -> Iterator[Callable[[int], None]]:
     """Show on a terminal how many things are done, unless their results are scrolling past on it.
 
-    The function that it yields takes the count so far. `before` were done earlier, and are no part of the
-    rate.
+    The function that it yields takes the count so far. That includes `before` things which an earlier run
+    did, and which are no part of the rate.
     """
     started = monotonic()
 

@@ -74,6 +74,9 @@ class Pace(NamedTuple):
 class ClipNet(ClipWeights):
     """The weights together with their interface.
 
+    From `ClipWeights` come `rows[i][j]`, the weight from neuron j to i; `stacks[s]`, the neurons whose sum is
+    stack s; `pad`, how many blanks loading puts on top of each; and `bits`, true if stacks hold only 0 and 1.
+
     `target` names the construction that made the net. `halts` lists the neurons that end a run, each with its
     state and verdict. `guesses` describes the last tape of a nondeterministic machine, whose symbols choose
     among its rules. `annotations` are the keys of a weight file's metadata that are no part of the net, kept
@@ -170,7 +173,8 @@ class ClipNet(ClipWeights):
     @cached_property
     def step_pace(self) -> Pace:
         """The pace of the author's steps, whereas `pace` is that of rules. The input may add `delay`."""
-        # Some rules may come before the first step and after the last. A step has at most `longest` rules.
+        # `rules_for(steps, input symbols)` bounds the rules taken, so for (0, 0) it gives those that come
+        # before the first step and after the last. A step has at most `longest` rules.
         extra = self.pace.ticks_for(self.lowering.rules_for(0, 0))
         return Pace(self.pace.per_step * self.lowering.longest, extra)
 
@@ -245,6 +249,7 @@ class ClipNet(ClipWeights):
         if not (counter := self.readout and self.readout.counter):
             return None
         # A program has a digit an instruction, so the address is its length less that of the rest to scan.
+        # `expansion` gives the digits of a fraction, or None if they never end.
         whole = expansion(x.sum([counter.whole]), x.denominator, counter.base)
         rest = expansion(x.sum(counter.rest), x.denominator, counter.base)
         return None if whole is None or rest is None else len(whole) - len(rest)

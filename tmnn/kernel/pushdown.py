@@ -90,6 +90,8 @@ class Chart:
         One column is closed for each symbol of the input, and hands its `waiting` entries to the next.
         `accepted` collects each column's cheapest accepting path. A rejection comes with a path that reads
         furthest before it halts. `report` is told how many columns are done.
+
+        A `SearchResult` takes the verdict, the steps, the count of entries, and the guesses of the path.
         """
         # The bottom of the stack can be popped any number of times.
         frame = bottom = StackFrame()
@@ -146,13 +148,15 @@ class Chart:
                     ends.add(change)
                     continue
                 stacks = {INPUT: ahead, self._work_stack: top}
+                # `pops` is a count, and `pushes` has the numbers of the symbols, with the new top last.
                 for stack, pops, pushes in change:
                     if stack in stacks:
                         stacks[stack] = "".join(map(chr, reversed(pushes))) + stacks[stack][pops:]
                         # The table cannot follow a pop below the view, or symbols put back on the input.
                         if pops > depth or stacks[INPUT][depth:].strip(NOTHING):
                             raise NotPushdownError
-                # Index 1 of a control has its unused guesses. The step used all but those of the next one.
+                # `controls[n]` is (state, unused guesses), and `guesses` are those that this step is the
+                # first to see. The step used all of both, but for those that the next control still has.
                 seen = automaton.controls[control][1] + guesses
                 used = "".join(map(chr, seen[: len(seen) - len(automaton.controls[following][1])]))
                 reached[used, stacks[INPUT][:depth], stacks[self._work_stack]] |= 1 << following

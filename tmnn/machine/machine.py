@@ -150,6 +150,7 @@ class Pda(Automaton[PdaRule]):
 
         This is None if a rule pushes on the input, which is then no longer read just once from left to right.
         """
+        # Tape 0 is the input's, and stack 1 is its right half.
         if not all(self.only_reads_on(rule, 0) for rule in self.rules):
             return None
         read = {stack for rule in self.rules for stack, each in enumerate(rule.reads) if each != ANY}

@@ -56,6 +56,7 @@ def is_question(line: str) -> bool:
 def parse_stories(lines: Iterable[str], path: str) -> list[Story]:
     """Read the lines of a bAbI file, and keep the stories that have questions. `path` is for errors."""
     reader = _StoryReader()
+    # This calls `read` on each line that is not blank, and raises its errors with their line numbers.
     read_lines(lines, path, reader.read)
     stories = [story for story in reader.stories if story.questions]
     if not stories:
@@ -103,7 +104,7 @@ class _StoryReader:
             raise TmnnError("this question has no answer", _QUESTION_FORM)
         sentence(fields[0], "answer")  # only to refuse one with no words, or too many
         numbers = "".join(fields[1:]).replace(",", " ").split()
-        limits.HOPS.enforce(len(numbers))
+        limits.HOPS.enforce(len(numbers))  # The model looks up one support in each hop.
         supports = tuple(map(self._slot, numbers))
         return Question(sentence(asked, "question"), heard, fields[0].strip(), supports)
 

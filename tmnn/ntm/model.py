@@ -42,7 +42,8 @@ class TrainedModel:
 
 
 def empty_state(xp: Namespace, config: Config, rows: int, count: int) -> NtmState:
-    """The state in which each of `count` sequences starts."""
+    """The state in which each of `count` sequences starts: every head is on row 0, and has read zeros."""
+    # The memory has `rows` rows of `width` numbers. With no heads it is never used, so one row will do.
     memory = xp.full((count, config.width, rows if config.heads else 1), _INITIAL_MEMORY, dtype="float32")
     return cell.start(xp, config, memory, xp.zeros((count, config.heads, config.width), dtype="float32"))
 
@@ -50,8 +51,8 @@ def empty_state(xp: Namespace, config: Config, rows: int, count: int) -> NtmStat
 def initial_parameters(config: Config, rng: Generator) -> Parameters:
     """Random weights. The biases make write heads tend to step forward, and an LSTM to remember.
 
-    With a `key_width`, addressing by content sees only the first columns of a row, and a head both writes and
-    reads (see `Config`). The heads then start out with different jobs.
+    With a `key_width`, addressing by content sees only the first columns of a row. Training then also sets
+    `shared`, so that each head both writes and reads, and the heads start out with different jobs.
     """
     parameters = {
         name: rng.normal(0, shape[0] ** -0.5, shape) if name.endswith("weight") else np.zeros(shape)
@@ -61,7 +62,8 @@ def initial_parameters(config: Config, rng: Generator) -> Parameters:
     if config.controller == "lstm":
         # The second quarter of the biases is the forget gate's.
         parameters["controller.bias"][config.units : 2 * config.units] = 1
-    # These are views into `heads.bias`, with a row for each head. A row of "shift" is for -1, 0 and +1.
+    # These are views into `heads.bias`, with a row for each head, the `config.heads` write heads first. A
+    # high "gate" addresses by content, and a row of "shift" is for -1, 0 and +1.
     biases = cell.named_controls(config, parameters["heads.bias"])
     # These are logits. A write head starts out ignoring content, and moving by +1 with a sharp focus.
     biases["gate"][: config.heads] = -3

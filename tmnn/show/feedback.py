@@ -25,7 +25,7 @@ _SUMMARIES = {
 
 
 def page(name: str, row: Row) -> bytes:
-    """The whole HTML file. `row.feedback` is what `body` gave, and if it is empty the error is shown."""
+    """The whole HTML file. `row.feedback` is what `body` gave, or empty if `row.details` has an error."""
     template = Template(files(__package__).joinpath("feedback.html").read_text(encoding="utf-8"))
     body = row.feedback or _tag("p", _SUMMARIES["error"]) + _lines(row.details)
     return template.substitute(name=escape(printable(name)), result=row.result, body=body).encode()
@@ -46,6 +46,7 @@ def body(report: Comparison, warnings: Sequence[str], run: Sequence[str]) -> str
         parts += ["<h2>Warnings</h2><ul>", *(_tag("li", warning) for warning in warnings), "</ul>"]
     groups: dict[str, list[str]] = {}
     for mistake in report.mistakes:
+        # These are phrases such as "accepts", for what the reference did and what the student's machine did.
         expected, found = behaviours(mistake, report.by)
         heading = {"accepts": "Wrongly accepted", "rejects": "Wrongly rejected"}.get(found)
         detail = "" if heading else _tag("span", f": it {found}, where a right machine {expected}")

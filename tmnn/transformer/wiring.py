@@ -124,8 +124,8 @@ def assemble(
     """Build the GPT-2 whose layers each have these heads and these units.
 
     `tokens` and `positions` have an entry for each token or position, which lists the coordinates that are on
-    in its embedding. Only the coordinates in `output` reach the logits. `usual` has those that attention 0
-    turns on at a typical token, from which a soft stream's variance is estimated.
+    in its embedding. Only the coordinates in `output` reach the logits. `usual` has those that the first
+    layer's attention ("attention 0") turns on at a typical token, to estimate a soft stream's variance.
     """
     count, most_units = len(layers[0][0]), max(len(units) for _, units in layers)
     # Each of a layer's `count` heads needs a coordinate for each term of its score, and for each copy.

@@ -16,7 +16,7 @@ By = Literal["verdict", "output", "both", "jflap-output"]
 
 
 class Disagreement(NamedTuple):
-    """What the reference did on an input, and what the other did. `test` is any line that this fails."""
+    """What the reference did on an input, and what the other did. `test` is the test that failed, if any."""
 
     input: str
     expected: Result
@@ -130,7 +130,8 @@ class Judge:
     def differ(self, expected: Result, found: Result) -> bool:
         """Whether the other's run, `found`, differs from the reference's in a way that counts.
 
-        Where the reference runs for ever, the other may do anything but accept.
+        Where the reference is shown never to halt (`cycles`), the other may do anything but accept. Where it
+        only reached a limit, nothing counts as a difference.
         """
         if not has_stopped(expected):
             return self.wants_verdict and expected.cycles and found.verdict == "accept"

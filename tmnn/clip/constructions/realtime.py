@@ -73,6 +73,8 @@ class _Realtime(RuleNet):
         before: dict[Previous, Linear] = dict([*fires.items(), (None, second)])
 
         entering = sums((pda.start if case is None else case.next, bit) for case, bit in before.items())
+        # `states` and `halts` have a bit for each state: 1 during its step, and 1 once it has halted there.
+        # `stopping` is 1 in the tick in which no rule applies.
         states, halts, stopping = self.states(entering, fires)
         stacks = self._stacks(stopping, stopped=stopping + total(halts.values()))
         # The cases of one state mostly have the same predecessors.
@@ -83,6 +85,7 @@ class _Realtime(RuleNet):
                 tested = zip(tests, (case.reads[stack] for stack in self.held), strict=True)
                 passes = [self.is_among(register, symbols) for register, symbols in tested if register]
                 net.define(neuron, all_of(passes, when=any_of(tuple(predecessors[case][tests]))))
+        # This finishes the net. `pad` is the extra blank that each stack is loaded with.
         return self.numbered(stacks, halts, states, target="realtime", pace=_PACE, pad=1)
 
     def _predecessors(self) -> dict[RuleCase, defaultdict[Tests, list[Previous]]]:
@@ -126,7 +129,8 @@ class _Realtime(RuleNet):
         `stopping` is 1 in the tick in which no rule applies, and `stopped` from that tick on.
         """
         registers = [Register(s, "top") for s in self.stacks] + [Register(s, "cell") for s in self.held]
-        # For each source of a register's next symbol, this has the bit that chooses it.
+        # For each register, this maps each source of its next symbol to the bit that chooses it. `declare`
+        # makes its neurons, which the bodies read, and `fill` then gives those their weights.
         sources = {register: self.bits_by(register.kind, register.stack) for register in registers}
         for register in registers:
             self.declare(register, sources[register])
@@ -154,6 +158,7 @@ class _Realtime(RuleNet):
         body = total([pop, push, keep, *copies.values()])
         rest = base * body - self.digit(Register(stack, "top"))
 
+        # A gate must be told a `ceiling` on its value if that can exceed 1, as `rest` can.
         net.define(pop, gate(rest, when=when["pop"], ceiling=base))
         digit = total(self.digits[symbol] * bit for symbol, bit in symbols.items())
         net.define(push, gate((body + digit) / base, when=total(symbols.values())))

@@ -23,12 +23,13 @@ def read_result(net: ClipNet, final: FinalState) -> Result:
             result = Result.reached(halt.verdict, reached, final.steps, tick, blank)
         else:
             # Between steps the stacks are not the tapes. But if they do not even decode, that is the cause.
-            # A net with no `readout` marks no steps, so it may simply have stopped in the middle of one.
+            # A net with no `readout` marks no steps, so it may simply have stopped in the middle of one. Its
+            # stacks are blamed only if the run `ran_away`: it was ended because its numbers kept growing.
             if net.readout or final.ran_away:
                 read_stacks()  # This is called only for the `UndecodableError` that it may raise.
             return Result(Stop.LIMIT, None, None, tick, (), blank)
-        # The net's port, its way of taking input and giving output, may amend the result. Output lines, for
-        # one, write the tape only after the halt.
+        # `named` gives the state the name that its author wrote. The net's port, its way of taking input and
+        # giving output, may then amend the result: output lines write the tape only after the halt.
         return net.port.concluded(net, net.lowering.named(result), reached.stacks, final)
     except UndecodableError as error:
         return Result.undecodable(error.at(tick), tick, blank)

@@ -58,7 +58,8 @@ def read_network(tensors: TensorFile, file: ModelFile, step: Fraction | None) ->
         net = with_arrays(net, *map(file.raw, ["W", "b", "x0", "U"] if net.lines else ["W", "b", "x0"]))
     else:
         net = _from_state_dict(net, file, tensors.json("h0"), step)
-    # A tail of zeros suggests a half-copied file, unless it is a tensor that every compile leaves at 0.
+    # A tail of zeros suggests a half-copied file, unless it is a tensor that every compile leaves at 0: `x0`
+    # if the input comes on lines, and otherwise the input weights.
     warnings = *file.warnings(), *tensors.warnings(compiled_as_zeros=["x0" if net.lines else "weight_ih_l0"])
     return with_noise_noted(replace(net, warnings=(*net.warnings, *warnings)))
 
@@ -161,6 +162,7 @@ def snapping_moves(net: ClipNet, step: Fraction) -> tuple[int, float]:
     """
     net, counter = net.without_advice(), net.readout and net.readout.counter
     initial = [value for neuron, value in enumerate(net.initial) if not counter or neuron != counter.whole]
+    # The port's `rows` are those of W, with the weights of U added.
     weights = (weight for row in net.port.rows(net) for weight in row.values())
     misses = [miss for value in chain(weights, net.biases, initial) if (miss := _in_steps(value, step)[1])]
     return len(misses), max(misses, default=0) * float(step)

@@ -59,12 +59,13 @@ def examine(
 
 def rounded_ticks(net: ClipNet, stacks: Stacks, terms: Terms) -> Iterator[Activations | None]:
     """The activations of an unguarded run in floats at each tick from 0, or None where one is NaN."""
-    state, stored, _ = terms.to_floats(net.load(stacks))
+    state, stored, _ = terms.to_floats(net.load(stacks))  # the neurons' values, and the memory modules'
+    # This is a batch of one run. `product` multiplies by W, adding in the same order on any computer.
     batch, product = batch_of(net, terms, [Start(stacks, state, stored)]), pairwise_product(terms)
     while True:
         batch.advance(_TICKS_AHEAD, product)
-        # This reads each tick of column 0, the only run. `held` has each memory module's values, newest
-        # first.
+        # `at(ticks, runs)` reads each of those ticks of run 0. `x` has the neurons and then any inputs.
+        # `held` has each memory module's values newest first, and `to_activations` wants them newest last.
         for x, held in zip(*batch.at(np.arange(_TICKS_AHEAD), np.zeros(_TICKS_AHEAD, int)), strict=True):
             yield None if np.isnan(x).any() else to_activations(x[: terms.neurons], held[:, ::-1].tolist())
 
@@ -78,6 +79,7 @@ def _first_differences(
     the first step with a wrong state.
     """
     net, inexact_tick, wrong_step = run.net, None, None
+    # `each_tick` takes the first step, the last step, and the run's limit on steps.
     for (tick, exact), x in zip(run.each_tick(0, max_steps, max_steps), rounded, strict=False):
         if inexact_tick is None:
             if x and net.are_same(x, exact):

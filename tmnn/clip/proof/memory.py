@@ -66,7 +66,7 @@ class Chunks:
         self.push, self.pop = net.memory.modules[stack]
         counts = range(1, size + 1)
         self.count = algebra.new_pick(counts)
-        # A pop brings one more symbol into the three parts.
+        # These are picks for the first symbols: three parts of a chunk each, and one that a pop brings in.
         self.symbols = tapes.spell_out(stack, 3 * size + 1)
         # Each part's start and end are depths relative to the count. The top part is cut off at depth 0.
         self.top, self.waiting, self.newest = (
@@ -77,12 +77,13 @@ class Chunks:
         self._expected = cache(self._expect)
 
     def _value(self, start: int, end: int) -> Function:
-        """The value of the body's symbols between these depths."""
+        """The value of the body's symbols between these depths. Each place down scales one by `shrink`."""
         picks, algebra = self.symbols[max(start, 0) : end], self._algebra
         return algebra.sum(tuple((algebra.shrink**n, algebra.value(pick)) for n, pick in enumerate(picks)))
 
     def when_loaded(self, function: Function) -> Function:
         """The function at the count that loading gives, which fills the stack's neuron with a whole chunk."""
+        # `after` gives the function for each way of the count, and the last way is a count of `size`.
         return self._algebra.after(function, self.count)[self.size - 1]
 
     def act(self, x: Vector, use: ModuleUse) -> ModuleUse:
@@ -129,6 +130,8 @@ class Chunks:
         if abs(growth) > 1 or list(items[2 + growth :]) != old[2:PLACEHOLDERS]:
             raise UnsettledError
         symbols = [*items, *old[PLACEHOLDERS:]][: 3 * size]
+        # A `NewSlot` has a pick's value and its way after the step, as functions of the slots before it. For
+        # a symbol, those are what it is worth on top of this stack, and its place in the alphabet.
         slots = {
             pick: NewSlot(tapes.head_of(item, self._stack), tapes.index_of(item))
             for pick, item in zip(self.symbols, symbols, strict=False)
@@ -217,7 +220,11 @@ class Rounding:
         return all(_fits_float32(terms, denominator) for terms in sums)
 
     def _find_denominator(self, function: Function) -> int:
-        """A common denominator of all the function's values. With modules, only picks have slopes."""
+        """A common denominator of all the function's values.
+
+        A leaf is its `constant` plus a slope times each of some slots. With modules those are all picks, and
+        a pick's `heads` are the values that it can have.
+        """
         if function.children:
             return lcm(*map(self._denominator, function.children))
         slots = self._algebra.slots

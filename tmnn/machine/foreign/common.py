@@ -46,7 +46,7 @@ def one_tape_rule(state: str, read: Read, write: str | None, move: Move, next: s
 
 
 def overriding(state: str, symbol: str, span: Span, unused: Span | None, site: str) -> Diagnostic:
-    """The warning for a rule that takes the place of another for the same case, as it does on this site."""
+    """The warning that the rule at `span` overrides the one at `unused`, as on the simulator `site`."""
     message = f"two rules for state {quoted(state)} reading {quoted(symbol)}"
     return Diagnostic(message, span, f"this one is used, as on {site}", "warning", unused, "this one is not")
 
@@ -136,7 +136,7 @@ class Converter:
             self.refuse("a rule that stays put", rule, "its moves are L and R; morphett and jflap can stay")
 
     def result(self, text: str, *, has_default_input: bool = False) -> Conversion:
-        """The file, with notes on what else the machine had that did not get into it."""
+        """The file, with notes on what it lacks. `has_default_input` says that `text` includes that input."""
         machine = self.machine
         if has_default_input:
             self.written_symbols.update(machine.default_input)

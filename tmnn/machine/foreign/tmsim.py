@@ -28,6 +28,8 @@ _PLAIN_STATE = re.compile(r"""((?!//|->)[^\s,:#;"])+""")
 def read_tmsim(text: str, path: str) -> Machine:
     """Read the headers, and pair up the other lines into rules. The first rule tells how many tapes."""
     faults: list[Diagnostic] = []
+    # This drops blank lines and `//` comments. `attempt_each` maps a function, and puts its errors in
+    # `faults`. A parsed line has a lark `tree`, which is a header or a "row" with a child for each field.
     lines = content_lines(text, path, "//", faults, limits.HALF_RULES)
     lines = attempt_each(lambda line: line.parsed(parser("tmsim"), _EMPTY_FIELD), lines, faults)
     stop_on_errors(faults)  # With a row missing, the others would pair up wrongly.

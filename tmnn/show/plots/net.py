@@ -81,6 +81,8 @@ class Link(NamedTuple):
 
 def draw(pen: Pen, shown: ClipNet | PlottedRun) -> None:
     """Draw a net's neurons and weights. For a run, the boxes also show the activations at one tick."""
+    # The pen's methods are those of `style.Sheet`: `text` cuts a label to so many characters, `write` takes
+    # (place, text, size), and `box` takes (top left corner, size, corner radius, fill, edge).
     net, tick = (shown, None) if isinstance(shown, ClipNet) else (shown.net, _tick_of(shown))
     notes = [size_note(net)]
     by_groups = len(net.names) > _MOST_NEURONS or sum(map(len, net.port.rows(net))) > _MOST_WEIGHTS
@@ -120,6 +122,7 @@ def _tick_of(plotted: PlottedRun) -> ShownTick:
     before, last, wanted = Activations({}, 1), 0, plotted.excerpt.tick or 0
     # `inputs[t]` has the values that are fed in from outside after tick t.
     run, inputs = plotted.start(every_neuron=True), plotted.net.port.feed(plotted.net, plotted.stacks).inputs
+    # `each_tick` takes the first step, the last step, and the run's limit on steps.
     for last, now in run.each_tick(0, plotted.max_steps, plotted.max_steps):
         if last == wanted:
             return ShownTick(last, now, before)

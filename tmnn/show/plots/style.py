@@ -132,7 +132,7 @@ class Sheet:
         """Begin to use the sheet as a pen, for a drawing of this size. That is scaled to fit the frame."""
         page = self.begin(size.real / POINTS_IN_AN_INCH, size.imag / POINTS_IN_AN_INCH, title, notes)
         self.figure.set_layout_engine("none")
-        self._scale, corner = page.fit(size)
+        self._scale, corner = page.fit(size)  # `corner` is the top left of the drawing, centred on the page.
         # The axes cover the figure. These are its top left and bottom right corners, in the drawing's units.
         first, last = (np.array([0, complex(page.width, page.heading + page.room)]) - corner) / self._scale
         self._axes = self.figure.add_axes((0, 0, 1, 1), frameon=False, xticks=[], yticks=[])

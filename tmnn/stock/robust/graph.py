@@ -12,8 +12,8 @@ _ORDERS = {"rnn": [0], "gru": [1, 0, 2], "lstm": [0, 3, 1, 2]}
 def write_graph(weights: Weights, metadata: dict[str, str]) -> bytes:
     """The bytes of an ONNX model that takes the one-hot input `u`, and gives the hidden states `h`.
 
-    It returns its input too, as `fed`. A net that reads its word as a stream does not store it, so the part
-    of the tape that is unread at the halt must be taken from there.
+    The model also returns `u`, as `fed`. A net that reads its word as a stream does not store the word, so
+    the part of the tape that is unread at the halt must be taken from `fed`.
     """
     name, neurons, lines = weights.cell.name, weights.neurons, weights.weight_ih.shape[1]
     graph = OnnxGraph("float32")
@@ -32,5 +32,6 @@ def write_graph(weights: Weights, metadata: dict[str, str]) -> bytes:
     options = {"linear_before_reset": 1} if name == "gru" else {}
     # `graph.Op(...)` adds a node of the ONNX operator Op. Squeeze drops the output's axis of directions.
     graph.Squeeze(getattr(graph, name.upper())("u", w, r, b, hidden_size=neurons, **options), [1], name="h")
+    # `floats(name, *axes)` declares an input or an output, and `to_bytes` takes the inputs and the outputs.
     u, fed = (graph.floats(each, "ticks", "batch", lines) for each in ("u", graph.Identity("u", name="fed")))
     return graph.to_bytes([u], [graph.floats("h", "ticks", "batch", neurons), fed], metadata)

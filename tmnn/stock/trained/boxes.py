@@ -14,7 +14,8 @@ are an invariant. If they become too many, the search starts again more finely.
 A unit whose gate is almost shut drifts, so the end of a box overlaps its neighbours. That is why each end is
 cut by the regions: a box that had to hold a whole end would grow until it held the whole drift.
 
-Distances are taken after `_squashed`, since a cell value of 100 acts much as one of 1,000 does.
+A hidden state lists each layer's *hidden values*, and then an LSTM's *cell values*. Distances are taken after
+`_squashed`, since a cell value of 100 acts much as one of 1,000 does.
 """
 
 from collections import Counter
@@ -61,8 +62,8 @@ def find_invariant(net: Recurrent, dfa: Dfa, reach: Reach, deadline: Deadline) -
             raise UnprovedError(f"no invariant was found, of up to {max_boxes:,} boxes")
 
     for width, padding, most_cuts in _ATTEMPTS:
-        # `held[region]` has a row for each set that its box must hold. After a cut, the two boxes shrink to
-        # their parts of those.
+        # `held[region]` has a row for each set that its box must hold: at first the padded samples, grouped
+        # by state. A cut shares a region's sets out between its two halves (`divided`), so both boxes shrink.
         held = grouped(_widened(net, samples, np.array(-np.inf), 0, padding), reach.states[rows], dfa)
         cuts, growths, changed = list[Cut](), Counter[int](), list[int]()
         while len(cuts) < most_cuts:

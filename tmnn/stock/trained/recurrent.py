@@ -65,6 +65,8 @@ class Recurrent:
             fed = x @ layer.weight_ih.T + layer.bias_ih
             recurrent = states[:, h] @ layer.weight_hh.T + layer.bias_hh
             state = CellState(states[:, h], states[:, c])
+            # `updated` applies the cell's equations, and gives the new (h, c). That h is the next layer's
+            # input.
             x, following[:, c] = updated(self.cell, state, fed, recurrent, _sigmoid)
             following[:, h] = x
         return following

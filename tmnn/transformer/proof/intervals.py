@@ -119,9 +119,9 @@ class Boxes(NamedTuple):
         right = np.hstack([keys.middle, keys.radius, keys.size])
         live = left.any(axis=0) & right.any(axis=0)
         best = np.full(len(left), np.finfo(np.float64).min)
-        rivals = KeyBlocks(right[:, live], len(right))
+        rivals = KeyBlocks(right[:, live], len(right))  # The second argument is how many keys it can hold.
         # Each item has the scores of some `rows` on a block of keys, which begins at `start`. A block in
-        # which a row cannot reach its `best` is skipped.
+        # which a row cannot reach its `best` is skipped. `singly=False` multiplies many rows at once.
         for rows, start, scores in rivals.scores(left[:, live], best, causal, singly=False):
             deadline.enforce()
             # Where a row's own key is in this block, its score is struck out.
