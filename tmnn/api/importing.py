@@ -62,10 +62,12 @@ def read_weights(data: bytes, label: str, snap: Snap) -> Model:
     # An error in here is reported as a fault of this file.
     with blamed_on(label):
         file = ModelFile(tensors.json("meta"), tensors.arrays)
+        # The *target* is the construction that made the weights, and its `model` is the class of its nets.
         if (family := target_named(file.meta.get("target", "").value).model) is Network:
             return Network.of(read_network(tensors, file, step_of(snap)))
         # The export of any other model is a state dict, with the same arrays and `meta` as its weight file.
         model = family.from_file(file)
+    # `cell_warnings` tells of a file that ends in zeros, as one that was only half copied does.
     model.warnings = (*model.warnings, *tensors.cell_warnings())
     return model
 
@@ -86,7 +88,7 @@ def imported(subject: T | NetModule, snap: Snap) -> T | Model:
 
     from tmnn.clip.exports.importing import snapped, with_noise_noted
 
-    # This refuses any model that is not a clip net.
+    # `model_with` compiles nothing here. It refuses any model that is not a clip net.
     network = Build().model_with(net, Network)
     return Network.of(with_noise_noted(snapped(network, step) if step else network))
 

@@ -168,7 +168,8 @@ class _Tester:
         self._own_steps = _STEPS_PER_OWN_INPUT // self._step_cost or int(self._step_cost <= _WORK_ON_A_ROUND)
         # Words that take the machine far, from which long ones are made.
         self._seeds = list(self._own_words)
-        # Every word of up to the first length is due to be run, and has been up to the second.
+        # All words of up to `_due` symbols are to be run, and `_covered` is how far that has come. These are
+        # only first values: `_plain_words` sets both as it goes.
         self._due = self._covered = trials.max_length if trials.word is None else None
         # The steps that were compared, and how each word's comparison ended: "halt", "difference", "limit"
         # for want of steps, or "memory" or "context" for want of room.
@@ -238,6 +239,8 @@ class _Tester:
         """
         pattern = self._trials.pattern(self._symbols)
         if pattern and self._symbols and not pattern.nondeterministic:
+            # `rule_words` gives (rule, a word that fires it, step). With no seeds, `()`, the first of the
+            # `long_words` follows a random path through the automaton, if one is found.
             words = [word for _, word, _ in explorer.rule_words(pattern, self._symbols)]
             for length in range(1, _LONG):
                 words += islice(explorer.long_words(pattern, self._symbols, length, (), self._random), 1)
@@ -356,6 +359,7 @@ class _Tester:
             steps=self._steps,
             unfinished=endings["limit"],
             outgrown=outgrown,
+            # After a difference, the report gives the length that was aimed at, and not the one reached.
             max_length=self._due if found else self._covered,
             rules=len(machine.rules),
             rules_fired=len(lockstep.fired),

@@ -86,6 +86,7 @@ def command(
     with watch() as progress:
         result = run(subject, given, max_steps=max_steps, progress=progress, **how, **build.keywords)
     say_all([_report(given.word_for(subject), result, "", as_json)])
+    # A machine's file format may have a remark on the state in which the run halted.
     opening.note_remarks(subject, [result])
     return _exit(result)
 
@@ -97,7 +98,8 @@ def _run_lines(runner: Runner, given: Input, inputs: str, max_steps: int, as_jso
     """
     runner.require_usable(given)
     arriving: Iterable[list[str]] = streams.lines(inputs)
-    # These are the highest exit code, the number of lines answered, and a result for each halting state.
+    # `done` counts the lines answered. `halts` keeps one result for each state in which a run halted, since
+    # `note_remarks` prints what the machine's file format has to say about those states.
     highest, done, halts = Exit.OK, 0, dict[str | None, Result]()
     # In floats, the lines that have arrived run as one batch. Otherwise each is answered by itself.
     for lines in arriving if runner.dtype else ([line] for some in arriving for line in some):

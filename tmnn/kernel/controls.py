@@ -233,12 +233,13 @@ class Controls:
         to assume at the bottom.
         """
         state, seen = self.controls[control]
-        # `done` has what the step has done to each stack so far. All that it has pushed are fixed symbols.
-        # The next guesses lie on the last stack, so those that are known start out as pushed on it.
+        # `done` has what the step has done to each stack so far, as a `Rewrite(pops, pushes)`, top first. All
+        # that it has pushed are fixed symbols. The known guesses start out as pushed on the last stack.
         done: list[Any] = [*[Rewrite()] * self._next_guesses, Rewrite(0, seen + guesses)]
 
         def peek(place: Place, bottom_matters: bool = False) -> int:
             """The symbol now at a place: one that was pushed in this step, or else one from the view."""
+            # `item_at` gives a pushed symbol, or else the place that the symbol had as the step began.
             if isinstance(item := done[place.stack].item_at(place), int):
                 return item
             stack, depth = item

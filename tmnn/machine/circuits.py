@@ -48,6 +48,7 @@ def read_circuits(text: str, path: str) -> dict[int, BooleanCircuit]:
     # Each group is one circuit's lines. A new one begins at `inputs:`, or after `output:`.
     groups: list[list[Line]] = []
     for line in content_lines(text, path, "#", faults, limits.CIRCUIT_LINES):
+        # This sets `line.tree`, or raises with `_SHAPES` as the hint.
         line.parsed(parser("circuit"), _SHAPES)
         if _key(line) == "inputs:" or not groups or _key(groups[-1][-1]) == "output:":
             groups.append([])
@@ -82,6 +83,8 @@ def _circuit(first: Line, rest: list[Line]) -> BooleanCircuit:
     wires: set[str] = set()
     for name in inputs:
         _define(first, name, wires)
+    # `attempt_each` collects errors in `faults`, a list that all lines share, and `read_circuits` raises
+    # them.
     gates = attempt_each(lambda line: _gate(line, wires), rest[:-1], first.faults)
     if len(outputs) != 1:
         raise last.error(last.tree, f"a circuit has one output, not {len(outputs):,}", "1 accepts")

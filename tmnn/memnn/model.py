@@ -71,6 +71,7 @@ class MemoryNetwork:
         """Reply to each question, in order.
 
         The questions go through O and R in batches. Both count their choices from 1, as 0 is NOTHING.
+        `len(memory)` counts its questions, and indexing it picks some of them, with all the statements.
         """
         # Unseen words get numbers too, so that they can match. A copy keeps those out of the model.
         dictionary = Dictionary(self.dictionary.numbers)
@@ -110,6 +111,7 @@ class MemoryNetwork:
 
         A question is finished once it picks NOTHING, which also fills up the rest of its row.
         """
+        # `len` and indexing of a `StoryMemory` are by question, not by slot.
         picks = np.full((len(memory), self.u_o.hops), NOTHING)
         unfinished = np.arange(len(memory))
         for hop in range(self.u_o.hops):
@@ -181,7 +183,7 @@ class Answer(NamedTuple):
 
     answer: str | None  # None if the story does not hold it
     supports: dict[int, str]
-    unseen: list[str]
+    unseen: list[str]  # the words of the story and the question that the model does not know
 
 
 def ask(model: MemoryNetwork, text: str, question: str) -> Answer:
@@ -260,6 +262,7 @@ def load_model(path: StrPath) -> MemoryNetwork:
         u_o, u_r = (Scorer(u, size, hops) for u in matrices)
         adaptive = file.meta["stop"].choice("learned", "fixed") == "learned"
         time = file.meta["time"].choice("relative", "none") == "relative"
+        # The segmenter has a weight for each word in each role: so far in a statement, its last, or the next.
         segmenter = file.array("segmenter", ROLES, size)
         return MemoryNetwork(dictionary, answers, adaptive, time, segmenter, u_o, u_r, abstains=not is_old)
 

@@ -88,7 +88,8 @@ class ModelFile:
     def warnings(self) -> tuple[Diagnostic, ...]:
         """One for each array and key that has not been asked for. Call it once all is read."""
         extras = [f"the array {quoted(name)}" for name in self.arrays if name not in self._asked]
-        # `Model` reads these keys later, from its `annotations`, so they are not unused.
+        # These are the names of keys that any compiled net may have. `Model` reads them later, so they are
+        # not unused.
         common = NO_BLANK, LOWERING, CYCLES_REJECT
         keys = [(place, key) for place, key in self.meta.unasked_keys() if key not in common]
         extras += [f"the key {quoted(key)} of `{place}`" for place, key in keys]

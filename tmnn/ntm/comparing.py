@@ -21,7 +21,8 @@ Runs = dict[str, TrainingRun]  # by the name that each is shown under
 
 def shared_task(runs: Runs) -> MachineTask:
     """The machine task that all these runs were trained on. Runs of different tasks are refused."""
-    # Two tasks are the same if these attributes are, whichever file the machine was read from.
+    # Two tasks are the same if these attributes are, whichever file the machine was read from. `think` is the
+    # model's silent steps for each symbol, and `goal` says whether it gives a verdict or an output.
     first, identity = next(iter(runs)), attrgetter("machine", "length", "think", "goal")
     if not isinstance(task := runs[first].task, MachineTask):
         raise TmnnError(f"{first} was trained on {task}, not on a machine", "train with --machine")
@@ -42,6 +43,7 @@ def compare(task: MachineTask, runs: Runs, size: Size, count: int, seed: int) ->
         """The part of an example that the task asks for: whether it is rejected, or its output."""
         return example and (example.verdict == "reject" if task.goal == "verdict" else example.output)
 
+    # The generator is seeded apart from training's. `run.model(size)` has enough memory rows for that size.
     examples = task.examples(Purpose.TESTING.generator(seed, size.length), count, size.length)
     batch, wanted = task.encode(examples), list(map(answer, examples))
     # For each model, `right` says of each input whether all the bits of the answer are right.

@@ -75,7 +75,9 @@ class Gpt2:
         self.used = np.reshape([each.any(axis=0) for each in projections], (LAYERS, 3, shape.heads, -1))
         self.passed = np.flatnonzero(np.any(self.module("ln_f"), axis=0))
         self.unembedding = parameters["wte.weight"][:, self.passed]
-        # The tokens' embeddings serve as keys, so that `choices` need not work out every logit.
+        # `KeyBlocks(keys, capacity)` gives dot products with its keys, and skips blocks of keys that cannot
+        # reach a floor. The tokens' embeddings serve as keys, so that `choices` need not work out every
+        # logit.
         self._tokens = KeyBlocks(self.unembedding, shape.tokens)
 
     def module(self, name: str) -> tuple[Floats, Floats]:
@@ -189,6 +191,7 @@ class _Head:
         best, floor = np.full((2, len(keys)), np.finfo(np.float32).min)
         sums, totals = np.zeros_like(values), np.zeros_like(best)
         # Each item has the `scores` of the queries `rows` on a block of keys, which starts at key `first`.
+        # The generator rereads `floor` as it is raised below, and skips blocks that cannot reach it.
         for rows, first, scores in self._keys.scores(queries[:, self._key_coords], floor, causal=True):
             top = np.maximum(best[rows], scores.max(axis=1) * scale)
             weights, kept = np.exp(scores * scale - top[:, None]), np.exp(best[rows] - top)

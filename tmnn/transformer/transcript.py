@@ -145,11 +145,9 @@ class Notation(NamedTuple):
             case "rewind":
                 turn = self.word("chore", Control("turn"), move="R")
                 return 0, always(self.word("chore", state, move="L")) | {FRESH: turn}
-            # The head may have halted on a fresh cell just left of the stretch, and be there again.
+            # This is the first cell after turning round. It may be fresh although the stretch is still to
+            # come, if the head halted just left of the stretch and rewinding went one cell further.
             case "turn":
-                # This is the first cell after turning round. It may be fresh although the stretch is still to
-                # come: the head may have halted just left of the stretch, and then rewinding went one cell
-                # further.
                 return 0, printing | {blank: skip, FRESH: skip}
             # Pass over the leading blanks, and start printing at the first other symbol.
             case "skip":

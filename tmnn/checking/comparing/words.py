@@ -5,10 +5,12 @@ both sides to the same positions end alike whatever follows, so one of them stan
 counts for finite automata exact at little cost, and prunes the prefixes that neither side can go on with.
 
 The two *sides* are the reference, side 0, and the other machine, side 1. A `Trial` (see `search`) runs them,
-and counts *work*, in steps, where a clock would give another report each time. Its `judge` says what counts
-as a difference, and its `only` is the automaton of `--only`, which accepts the words that are *allowed*. In a
-pair of results, `expected` is the reference's and `found` the other's. A side's *language* is an object that
-decides its words without runs: for a pushdown automaton, by a table as in Earley's method.
+and counts *work*, in steps, where a clock would give another report each time. Its `judge` compares `by`
+verdicts, outputs or both, and its `only` is the automaton of `--only`, which accepts the words that are
+*allowed*. Its `allowance(work)` is a function that stays true until so much more work is done. Its `count`
+notes how a run of the reference ended, and collects the `verdicts` of those that stopped. In a pair of
+results, `expected` is the reference's and `found` the other's. A side's *language* is an object that decides
+its words without runs: for a pushdown automaton, by a table as in Earley's method.
 """
 
 from collections import Counter
@@ -56,6 +58,7 @@ def _language(machine: AnyMachine | None, symbols: Sequence[str]) -> FiniteLangu
     """
     if machine is None or machine.accept is None or machine.advice or machine.blank in symbols:
         return None
+    # `stacks` are those used beside the input. It is None unless the machine only reads its input, once.
     if (stacks := own_stacks(machine)) is None or len(stacks) > 1:
         return None
     if isinstance(machine, Pda) and (stacks or machine.tapes > 1):
@@ -64,7 +67,10 @@ def _language(machine: AnyMachine | None, symbols: Sequence[str]) -> FiniteLangu
 
 
 class WordSearch:
-    """Every word of up to `covered` symbols has been tried. With `max_length`, that goes on so far."""
+    """Looks for a word on which the two sides differ, among those of up to `max_length` symbols if given.
+
+    At any time, every word of up to `covered` symbols has been tried.
+    """
 
     def __init__(self, trial: Trial, symbols: Sequence[str], max_length: int | None) -> None:
         """Find out which sides are finite or pushdown automata, whose words can be decided without runs.
@@ -189,6 +195,7 @@ class WordSearch:
             if accepts is None:
                 yield self._trial.result(side, word)
             else:
+                # With no run there is no state, no count of steps or ticks, and no tape.
                 yield Result(Stop.ACCEPT if accepts else Stop.REJECT, None, None, None, (), "")
 
     def _difference_on(self, word: str) -> Disagreement | None:
@@ -200,6 +207,7 @@ class WordSearch:
         # of theirs.
         if len(word) > self.covered + 1:
             trial.work += sum(each.prefix(word).work for each in self._pushdowns)
+        # `trial.difference_on` runs both sides, and also deals with a run that ended at a limit.
         if not has_stopped(expected) or trial.judge.differ(expected, found):
             return trial.difference_on(word)
         trial.count(expected, len(word))
@@ -216,6 +224,7 @@ class WordSearch:
     @cached_property
     def _samplers(self) -> list[Sampler]:
         """A sampler of accepted words for each side that is an automaton, and one for `only`."""
+        # Without `--only`, `only` is a machine with no rules that accepts at once, and gets no sampler.
         machines = [each for each in (*self._automata, self._trial.only.pda) if each.rules]
         return [_sampler(_pushdown_language(each), tuple(self._symbols)) for each in machines]
 

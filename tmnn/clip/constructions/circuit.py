@@ -187,9 +187,9 @@ class Circuit:
 
         `stacks` has each stack's value, as a sum whose first neuron is where the input is loaded. `halts` and
         `states` map a state of the PDA to the neurons that are 1 when it has stopped there, and when a step
-        begins there. `held` maps a stack whose top symbol is kept in separate neurons to that symbol's digit
-        less the blank's. `attached` neurons are read and set by memory modules. The `fields` go to the
-        `ClipNet` as they are.
+        begins there. `held` has the stacks whose top symbol is kept in separate neurons, each with a form
+        that equals that symbol's digit minus the blank's digit. `attached` neurons are read and set by memory
+        modules. The `fields` go to the `ClipNet` as they are.
         """
         kept = self._kept([*stacks, *attached], total([*halts.values(), *states.values(), *held.values()]))
         # `numbers` has the final number of each neuron that is kept.
@@ -232,6 +232,7 @@ class Circuit:
         on = {next(iter(form.weights)) for form in loaded} | {n for n, x in enumerate(self._initial) if x}
         firing = self._can_fire(on)
         sources = [update.weights if n in firing else {} for n, update in enumerate(self._updates)]
+        # `feeding` gives the neurons of that sum, and all from which `sources` lead to them.
         return sorted(firing & feeding(sources, total([*loaded, shown]).weights))
 
     def _can_fire(self, initially: set[int]) -> set[int]:

@@ -22,6 +22,7 @@ from tmnn.model.tapes import Halt, UndecodableError
 def probed(net: Dissectable) -> Table:
     """What the model does in the states that it can reach. It raises if not even the first step begins."""
     # A run on empty stacks shows the start state, and any advice: a fixed tape that the weights hold.
+    # `rule_by_rule` makes every rule count as a step, and `seek(0, 0)` runs to where step 0 begins.
     run, numbering = net.rule_by_rule().start(("",) * 2 * net.tapes), Numbering(net.alphabet)
     if not run.seek(0, 0):
         raise UndecodableError("the first step never begins")
@@ -44,7 +45,8 @@ def probed(net: Dissectable) -> Table:
     probe, pending, seen = net.probe(), [start or ""], {start}
     for state in pending:
         limits.PROBED_CASES.enforce(len(pending) * len(net.alphabet) ** (net.tapes * (1 + net.on_stacks)))
-        # `probe` yields each reading with the model's response to it.
+        # `probe` yields each reading with the model's response to it. `merged` joins pieces that act alike,
+        # and `table.anything` is the set of all symbols.
         found = (_piece(table, state, *each) for each in probe(state))
         table.states[state] = FoundState(state, pieces := merged(found, table.anything, may_copy))
         following = dict.fromkeys(each.next for each in pieces)
@@ -59,8 +61,8 @@ def _piece(table: Table, state: str, symbols: Sequence[str], response: Response)
     stacks = range(len(symbols) * (2 - table.on_stacks))
     read = zip(stacks if table.on_stacks else stacks[1::2], symbols, strict=True)
     conditions = frozenset((Place(stack, 0), frozenset([table.numbering.numbers[s]])) for stack, s in read)
-    # The conditions are added afterwards, so that a symbol that is kept stays apart from one that is written.
-    # A response is a pair of the actions and the next state, or a verdict as a string, or else an error.
+    # `piece` gets no conditions, `{}`, since it would turn keeping a known symbol into writing it. A response
+    # is a pair of the actions and the next state, or a verdict as a string, or else an error.
     if isinstance(response, tuple):
         found = piece({}, _rewrites(table, response[0]), response[1])
     else:

@@ -57,6 +57,8 @@ class Searcher:
         decision tree asks for one such symbol.
         """
         lifter, (pattern, ticks) = self._lifter, moment
+        # The net's `pace` promises the most ticks that one step takes. Its `readout` says which neurons mark
+        # the start of a step, and in which state, and is None if none do.
         if ticks > self._net.pace.ticks_for(1):
             raise NotSearchableError(f"it does not mark its steps{' in time' if self._net.readout else ''}")
         tree = lifter.root(pattern) if pattern else lifter.loading
@@ -73,4 +75,5 @@ class Searcher:
         # The machine goes to `stuck` when the guess picks none of its rules.
         if states == {self._guesses.stuck}:
             return PathEnd.BAD_GUESS
+        # The next moment counts its ticks from 0 again if a step begins there.
         return tree._replace(next=(tree.next, 0 if states else ticks + tree.ticks)), bool(states)

@@ -17,7 +17,8 @@ the stack is not so deep. `reads` maps each place read so far to the symbols tha
 are the neurons that mark the start of a machine step or a halt.
 
 A *seat* says which neuron holds a stack's value. A *memory module* stores the deep part of a stack outside
-the net, in *chunks* of a few symbols (see `clip.ports`). In a net of `bits`, stacks hold no blanks.
+the net, in *chunks* of a few symbols (see `clip.ports`). A net of `bits` has only 0 and 1 on its stacks, and
+no blanks. The `_codec` converts between a stack's symbols and the form for its value.
 """
 
 from collections import deque
@@ -74,7 +75,8 @@ class Lifter:
     def __init__(self, wiring: Wiring) -> None:
         """Choose the integer `unit` that stands for 1, and lift the ticks from loading to the first step."""
         self.net, self.wiring = (net := wiring.net), wiring
-        # No stack's value has more than `deepest` symbols above its tail during a transition.
+        # No stack's value has more than `deepest` symbols above its tail during a transition. It starts with
+        # a chunk, or with the top `SPELLED_OUT` places, and the rest are pushes.
         deepest = (net.memory.chunk if net.memory else SPELLED_OUT) + _MOST_PUSHES
         finest = lcm(*{value.denominator for value in net.initial})
         # The unit is fine enough for the deepest symbol, for dividing by the weights' scale, and for x(0).
@@ -104,6 +106,7 @@ class Lifter:
         # The set is smaller if a neuron holds two things, or is also a signal.
         if len(set(holders) - self.patterns.signals) < len(holders):
             return "the weight file gives one neuron two jobs"
+        # This is None, unless the net's encoding does not let a value be read as a string of symbols.
         return net.why_not_stacks
 
     def _loaded(self) -> PartialStep:
@@ -120,6 +123,7 @@ class Lifter:
         for _ in range(net.lines.latency if net.lines else 0):
             x = self.ticker.tick(x)
         size, stacks = net.memory.chunk if net.memory else SPELLED_OUT, enumerate(net.stacks)
+        # No step begins at loading, hence `marked=False`. `start_from` puts an unknown stack in each seat.
         seats = [self.patterns.seat(stack, neurons, size, marked=False) for stack, neurons in stacks]
         partial, shrink = self.patterns.start_from(seats, x), net.encoding.shrink.denominator**net.pad
         # Push the blanks: each stack's value shrinks by their number of digits, and their own value is added.
@@ -281,6 +285,7 @@ class Lifter:
             if pop not in x and spilled[stack]:
                 x[pop], spilled[stack] = spilled[stack][0], spilled[stack][1:]
             elif pop not in x:
+                # With memory modules, `value` is that of the symbols at just these depths, with no tail.
                 x[pop] = self._codec.value(stack, range(depths[stack], depths[stack] + memory.chunk))
                 depths[stack] += memory.chunk
         return partial._replace(x=x, depths=tuple(depths), spilled=tuple(spilled))

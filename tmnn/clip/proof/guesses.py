@@ -9,7 +9,8 @@ A *slot* is an unknown of the proof, such as a stack's content, and the *new* sl
 
 A *cell* is a top symbol that is held in neurons of its own. A *mark* is a neuron that is 1 as a step begins.
 With *memory modules*, a stack lies in *chunks* of a few symbols, and its *count* says how many are in the top
-one (see `memory`). *Lines* carry the input and output, a symbol a tick (see `lines`).
+one (see `memory`). *Lines* carry the input and output, a symbol a tick (see `lines`). A net of `bits` has
+only 0 and 1 on its stacks, and no blanks.
 """
 
 from collections import deque
@@ -90,6 +91,7 @@ class Guesser:
                 greatest[int(number.constant)] = value.high
         # The last way is the empty slot. If that may pass for a blank, it gets the blank's value.
         greatest[-1] = greatest[0 if may_be_empty else -1]
+        # A leaf with no slopes, `()`, is a constant.
         return algebra.branch(slot, tuple([algebra.leaf(value, ()) for value in greatest]))
 
 
@@ -103,8 +105,8 @@ class OutputGuesser(Guesser):
         """`copies` are the slots of the two stacks that the output lines work on."""
         super().__init__(net, leader, algebra)
         self._copies = copies
-        # A net of bits passes each stack from layer to layer. A stack that the machine has found empty is 0
-        # in all of them, so no value shows which layer has it. At a halt, it is in its last neuron.
+        # A net of bits passes each stack's value round the neurons `net.stacks[stack]`. An empty stack is 0
+        # in all of them, so no value shows which one has it. At a halt, the last one does.
         if net.bits:
             lasts = (leader[neurons[-1]] for neurons in net.stacks if neurons)
             self.usual = {neuron: self._values[neuron] for neuron in lasts}
@@ -152,6 +154,7 @@ def guess_loaded(net: ClipNet, network: SymbolicNet, algebra: Algebra, x: Vector
     """
     assert net.lines
     for _ in range(net.lines.latency):
+        # `pooled` sums neurons into their leaders. The mask `one` asks for a tick that is right in all cases.
         x = network.tick(network.pooled(x), algebra.one)
     return x
 
@@ -178,8 +181,11 @@ def guess_reading(
         """The function of the slots that a neuron is guessed to hold, from its value after three symbols."""
         if sample.constant in (0, 1):
             return sample
+        # This is the value of the two symbols fed first, as they would lie on stack 1, the input's.
         if sample.constant == net.encoding.value(2 * net.alphabet[first], 1):
             return algebra.value(read)
+        # A symbol scales a value by `shrink`, so `place` is shrink² here. `sum` takes (factor, function)
+        # pairs.
         return algebra.sum(((sample.constant / algebra.shrink**2, algebra.value(place)),))
 
     return {n: algebra.branch(hand, tuple(map(general, algebra.after(x[n], arriving)))) for n in x}

@@ -189,7 +189,8 @@ class Loader:
         """
         net, rows = self._net, len(inputs)
         further = {whole(n, "tapes"): to_ids(tapes[n], net.alphabet, where=f"tape {n}") for n in tapes}
-        # Loading a single symbol refuses a tape that the net lacks, or that the caller may not fill.
+        # This trial load, of a single symbol on each tape with the head at 0, is only for its errors. It
+        # refuses a tape that the net lacks, or that the caller may not fill.
         symbol = net.alphabet[-1]
         net.load(Input.of(symbol * bool(inputs.size), 0, dict.fromkeys(further, symbol)).stacks_for(net))
         stacks = [inputs[:, :0]] * len(net.stacks)
@@ -205,8 +206,9 @@ class Loader:
     def batch(self, stacks: Sequence[Array], x0: Tensor) -> RunBatch:
         """A batch at tick 0: the initial activations `x0` for each row, with the `stacks` loaded.
 
-        Each stack is ids as [rows, cells]. Any memory is in numpy. With input lines nothing is loaded, and
-        the batch is given the words to feed in later.
+        Each stack is ids as [rows, cells]. Any memory is in numpy. `like(x, …)` makes a tensor of the type
+        and device of `x`. A `RunBatch` takes the activations, the modules' `Store` if any, and the words to
+        feed in later if there are input lines. With input lines no stack is loaded.
         """
         net, x = self._net, x0[:, None].repeat(1, rows := len(stacks[0]))
         if net.lines:
@@ -226,5 +228,6 @@ class Loader:
             chunks[count:, stack] = codes.values(np.zeros(size, int))
             # The top chunk goes into the stack's neuron, and the second into its module's pop neuron.
             x[list(net.stacks[stack][:1])], x[modules[stack].pop] = like(x, chunks[:2, stack])
-        # The modules store the others, bottom first, where the last is the blanks that they give when empty.
+        # The modules store the other chunks, bottom first. The lowest is the blanks that an empty module
+        # gives, and `Store.of` is told how many lie above that.
         return RunBatch(net, x, Store.of(net, chunks[:1:-1].copy(), len(chunks) - 3), ())

@@ -44,8 +44,10 @@ def read_pda(text: str, path: str) -> Pda:
     if (bits := headers.values.get("bits", False)) and (faults := list(_not_bits(headers))):
         raise TmnnError(file.faults + faults)
     # A rule that grows a stack by several symbols becomes a chain. `inner` maps each added state to the state
-    # in which its chain begins, and the `Lowering` makes a chain count as one step, shown under that state.
+    # in which its chain begins. `attempt_each` leaves out a bad rule, and adds its error to `file.faults`.
     rules, inner = with_short_pushes(attempt_each(partial(_rule, stacks, bits), file.rules(), file.faults))
+    # The `Lowering` makes a chain count as one step. It takes `inner` twice: as the states that begin no
+    # step, and as the names under which those are shown.
     lowering = Lowering.of(((rule.state, rule.next) for rule in rules), inner, inner)
     return headers.build(Pda, rules, tapes=len(stacks) // 2, lowering=lowering)
 

@@ -221,6 +221,7 @@ def _plain_name(term: Term, variables: Variables | None) -> str:
         return f"{interpolated(term.name, variables)}({arguments})"
     if term.type == "QUOTED":  # Single quotes protect braces too.
         return unquoted(term)
+    # `interpolated` computes what stands in braces: `q{n + 1}` is `q3` if n is 2, and `{n}` is the int 2.
     value = interpolated(unquoted(term) if term.type == "STRING" else str(term), variables)
     return value if isinstance(value, str) else str(value)
 

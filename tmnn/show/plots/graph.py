@@ -63,7 +63,8 @@ class Diagram(NamedTuple):
 def written_as(rule: AnyRule, machine: AnyMachine) -> list[tuple[Transition, str]]:
     """The transitions that a rule carries out, each with the input symbol on which it does, or "" for any."""
     if rule.origins or machine.original:
-        # An origin's last two fields, its span and its symbol, are dropped, so that copies of one are equal.
+        # An origin keeps its state, next state, label and text. Its place in the file and its symbol are
+        # dropped, so that copies of one are equal.
         return [(Origin(*origin[:4]), origin.symbol) for origin in rule.origins]
     return [(rule, "")]
 

@@ -6,6 +6,8 @@ moment for each shape, so the table has fewer rows. In both, cells too small for
 A `PlottedRun` is a net with its input, and its `excerpt` has the user's options (`sampling.py`). A `Sample`
 of it has `rows`, which maps every `stride`th step to its stacks, and the `states` at those steps. A `Sheet`
 is a matplotlib figure, and a `Pen` draws boxes and words at points x + yi, with y growing downwards.
+`Pen.box` takes the top left corner, the size, the corners' radius, the fill and the edge's colour.
+`text(words, n)`, of a sheet or a pen, makes words safe to draw and cuts them to n characters.
 """
 
 from collections import Counter
@@ -142,10 +144,12 @@ def _begin(
     key_lines = ceil(min(keys, _MOST_KEYS + 3) / int((sheet.frame.width or width) / _KEY_WIDTH))
     upright_margins = down * _FOR_PANEL_LABELS + _KEY_HEIGHT * key_lines
     height = down * max(_LOWEST_PANEL, cell_height * rows) + upright_margins
+    # These are sentences on how the run ended, and on how it was sampled, if it was.
     ending, sampled = sample.notes
     sampled += f" A column blends {blended:,} cells." * (blended > 1)
     page = sheet.begin(width, height, plotted.title, [ending, sampled.strip()])
-    # A size that was asked for may leave the cells less room than they were planned with.
+    # A size that was asked for may leave the cells less room than they were planned with. `page.room` is the
+    # height below the title and the notes, in points.
     cell_width = min(cell_width, (page.width / POINTS_IN_AN_INCH - side_margins) / cells)
     return cell_width, min(cell_height, (page.room / POINTS_IN_AN_INCH - upright_margins) / down / rows)
 

@@ -106,7 +106,8 @@ class BitReader:
             self._counter.arrive(inner_state)
             self._at_step, self._step_tick = bits, first + row
             self._deadline = self._step_tick + self._layout.ticks_per_step
-            # Nothing has been written when step 0 begins.
+            # A stream's head has left a symbol behind unless the neuron `stayed` says that the last rule did
+            # not move. Nothing has been written when step 0 begins.
             if self._layout.memory == "stream" and self._counter.rules and not bits[self._layout.stayed]:
                 self._written.append(self._code_in(bits.tobytes()))
         self.tick = min(first - 1 + len(ticks), self._deadline)
@@ -255,7 +256,8 @@ def _bit_states(weights: Weights, layout: BitLayout, stacks: Stacks) -> Iterator
         edges = np.column_stack([circuit.rows, circuit.values])[order].astype(np.int32).tobytes()
         starts = np.searchsorted(circuit.columns[order], range(len(bits) + 1)).astype(np.int32).tobytes()
         fed = [row.tobytes() for row in circuit.fed().clip(-(2**30), 2**30).astype(np.int32)]
-        # After the word no line is on, and that is the last row of `fed`.
+        # `fed` has, for each input line, what that line and the biases add to each neuron. Its last row is
+        # for no line, as after the word.
         for line in chain(layout.lines(stacks[1])[_TICKS_IN_FLOATS:], repeat(-1)):
             yield (bits := tick_circuit(edges, starts, fed[line], bits))
     yield from in_floats
@@ -274,6 +276,7 @@ def _place(state: CellState, layout: BitLayout, stacks: Stacks, level: float) ->
         if layout.memory == "rings":
             # An odd stack is a tape's right half, from cell 0 on. An even one runs back from cell -1.
             register, cells = stack // 2, cells if stack % 2 else -1 - cells
+        # `holders` is [register, cell, bit, slot]. `is_set` has the bits of each symbol's code, lowest first.
         first_slots = layout.holders[register, cells, :, 0]
         is_set = layout.codes(word)[:, None] >> np.arange(first_slots.shape[1]) & 1 == 1
         state.h[first_slots[is_set]] = level

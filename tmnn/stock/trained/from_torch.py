@@ -42,6 +42,8 @@ def copied(rnn: Any, readout: Any, alphabet: Any, embedding: Any, initial: Any, 
         raise TmnnError("`alphabet` needs a different character for each symbol", 'such as "01" or "ab"')
 
     tensors = {"embedding": _inputs(embedding, rnn.input_size, len(symbols)), **_initial(rnn, initial)}
+    # These are PyTorch's names: `weight_ih_l0`, `weight_hh_l0`, `bias_ih_l0`, `bias_hh_l0`, and so on by
+    # layer.
     for name in (f"{kind}_l{index}" for index in range(rnn.num_layers) for kind in CellLayer._fields):
         # A cell that was made with `bias=False` gets biases of 0.
         tensors[name] = getattr(rnn, name, torch.zeros(len(rnn.weight_hh_l0)))
