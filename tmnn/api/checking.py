@@ -47,6 +47,7 @@ def check(
     these that is None is chosen to keep the check short.
     """
     require_machine(machine)
+    # A PyTorch module becomes the model that its weights describe. With no `net`, this is None.
     compiled: Model | None = imported(net, snap)
     if compiled is not None:
         require_model(compiled)
@@ -59,7 +60,8 @@ def check(
     # A trained net may read symbols that the machine never names.
     is_trained = model.target == TRAINED.name
     runner = Runner(original.with_symbols(model.alphabet if is_trained else ()), direct=True)
-    # These are the first fields of `Trials`, in order. Its last gives the machine's own result for a word.
+    # `Trials` takes the options that choose the inputs, then the time for the proof (None skips it), and a
+    # function that runs the machine itself on a word.
     chosen = max_length, random, seed, max_steps, input and nfc(input), only and nfc(only)
     trials = Trials(*chosen, seconds, lambda word, steps: runner.run(Input(word), steps))
     if is_trained:

@@ -69,6 +69,7 @@ class Runner:
             raise TmnnError("a direct run has no network, so it takes no target, engine, dtype or ablation")
         if self.dtype and self.engine != "auto":
             raise TmnnError("the engines are exact, so none can be chosen with a dtype")
+        # Only a clip net has this engine. `require` refuses a subject whose model is of another class.
         if self.engine == "fast":
             self.build.require(self.subject, Network)
 
@@ -148,6 +149,7 @@ class Runner:
 
     def require_usable(self, given: Input) -> None:
         """Raise what would be wrong for every word, such as a tape or a neuron that does not exist."""
+        # The 0 is `max_steps`, so that no time goes into a search for guesses.
         runner = self.load(given.with_word(""), 0).runner
         _ = runner.floats if self.dtype else runner.runnable  # Making either compiles the net.
 
@@ -260,6 +262,7 @@ class Job:
             # The last stack holds the guesses. Their tape is no part of the output.
             result = guesses.concluded(result, self.stacks[-1])
         if self.search:
+            # This adds the search's count of configurations, and checks that its path did accept.
             return self.search.result(result.blank, result)
         # For a pushdown automaton, a run that is seen to cycle is a rejection.
         return result.decided(self.subject.cycles_reject)
@@ -268,7 +271,7 @@ class Job:
         """Run to the end. Give the starting stacks, with any advice that was needed, and the result."""
 
         def run_from(stacks: Stacks) -> Result:
-            """One whole run. In floats, that is a batch of one."""
+            """One whole run, which in floats is a batch of one. `conclude` looks for a cycle at the limit."""
             if not self.runner.dtype:
                 return self.runner.runnable.start(stacks, self.progress).conclude(max_steps)
             (outcome,) = self.runner.floats.finish_all([stacks], max_steps, self.progress)

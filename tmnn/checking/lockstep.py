@@ -56,7 +56,8 @@ class Lockstep:
     ) -> None:
         """Prepare to run the `machine`, the `model` and any `pda` side by side, on one word at a time."""
         self.machine, self._model, self._advice = machine, model, advice or machine.advice
-        # Their advice is loaded with each input, and any of their own must not stand in where that is empty.
+        # `execution` puts `_advice` on the stacks. The machine and the PDA lose their built-in advice, which
+        # would otherwise be used whenever `_advice` has no digits.
         self._leader, self._pda = machine.without_advice(), pda and pda.without_advice()
         self._guesses_for = lru_cache(_PATHS_KEPT)(partial(_guesses_to_test, Direct(machine)))
         # The `id` of each rule whose step has been compared.
@@ -66,6 +67,7 @@ class Lockstep:
 
     def input_for(self, word: str) -> Stacks:
         """The stacks with this word, and with guesses for it if the machine takes any."""
+        # The word goes on tape 1, with the head on cell 0. Any guesses go on the last stack.
         stacks = load_stacks({1: word}, 0, self.machine.tapes, self.machine.alphabet, bits=self.machine.bits)
         return (*stacks[:-1], self._guesses_for(stacks)) if self.machine.guesses else stacks
 
@@ -133,6 +135,7 @@ class Lockstep:
                 return Difference(word, steps, "net", expected, wrong) if wrong else Agreement(steps, "halt")
             if step == max_steps and rule:
                 # A model that marks no steps has not been run yet, so see whether it halts too early.
+                # `seek(step, max_steps)` is true if the run gets to that step, as in `_observe`.
                 if model.marks_steps or run.seek(max_steps, max_steps) or not run.halted:
                     return Agreement(steps, "limit")
                 # The model has halted, so the machine must do so soon.
@@ -214,8 +217,8 @@ def _guesses_to_test(direct: Direct, stacks: Stacks) -> str:
     chance, execution, path = Random(stacks[1]), direct.start((*stacks[:-1], "")), ""
     while execution.steps < _RANDOM_STEPS and (rule := execution.next_rule()):
         if rule.next == direct.guesses.stuck:
-            # The rule to `stuck` has a wildcard on the last tape. Its `symbols` are those that it does not
-            # match, which are just the guesses that pick a rule here.
+            # A missing guess leads to the state `stuck`, by a rule with a wildcard on the last tape. A
+            # wildcard's `symbols` are those that it does not match: here, the guesses that pick a rule.
             path += chance.choice(sorted(rule.reads[-1].symbols))
             execution.place(rule.state, (*execution.configuration().stacks[:-1], path[-1]))
         execution.step()

@@ -2,6 +2,9 @@
 
 `build` is the construction that --target names, with its options. *Advice* is the digits on a machine's
 read-only tape, which are compiled into one weight.
+
+`arguments.refuse` raises if the user typed any of the flags that it is given. `arguments.check_output` takes
+the output's path, the endings that it may have, and then the input files, which it must not replace.
 """
 
 import sys

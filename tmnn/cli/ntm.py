@@ -6,7 +6,8 @@ the recipe, the parameters, the count of `sequences` trained on, and a `history`
 validation (see `ntm/runs.py`). Its `ending` is "solved", "sequences" once those are spent, or None.
 
 A *size* is an input's length, with the number of repeats for repeat-copy. `arguments.refuse` raises if the
-user typed any of the flags that it is given.
+user typed any of the flags that it is given. `arguments.check_output` takes the output's path, the endings
+that it may have, and then the input files, which it must not replace.
 """
 
 import os
@@ -149,7 +150,8 @@ def _task(task: str | None, length: int | None, **options: Any) -> Task:
     format = click.get_current_context().meta["tmnn.format"]
     text, path = decode(source.data, source.label), Path(source.label.strip("<>")).name
     if arguments.was_given("--accept-by") or re.search(r'(^|[\r\n])\s*import\s*"', text, re.IGNORECASE):
-        # A checkpoint holds the machine's text, and must open without that option or any other file.
+        # A checkpoint holds the machine's text, and must open without that option or any other file. So the
+        # machine is written out afresh, in tmnn's own `language` for it, which is tm or pda.
         format, text = read.language, convert(read, read.language).text
     # The goal is what is learned, the verdict or the output. `training_examples` is keyed by length.
     made = with_goal(MachineTask(length or LENGTH, text, path, format, options["think"]), options["learn"])
@@ -251,7 +253,8 @@ def plot_command(
         draw({path: load_trained(path) for path in paths})
     else:
         run = load_trained(paths[0])
-        # By default, outputs are shown from half the length trained on to the longest that is validated.
+        # With no --length, `sizes` gives the length trained on, and these multiples of it. `stretch` is the
+        # greatest multiple at which training validates.
         multiples = (0.5, 2, run.recipe.stretch) if kind == "outputs" else ()
         draw(run, run.task.sizes(lengths, repeats, multiples), seed)
 
@@ -294,7 +297,8 @@ def compare_command(
     draw = None if output is None else _plotter("comparison", output, paths)
     loaded = {path: load_trained(path) for path in paths}
     task = shared_task(loaded)
-    # A length that is too long is refused before any training, and before the other rows.
+    # With no --length, the sizes are the length trained on and these multiples of it. One that is too long is
+    # refused here, before any training and before the other rows.
     sizes = task.sizes(sorted(set(lengths)), repeats=None, multiples=(0.5, 1.5, 2, 3, 4))
     # A model's column is headed by its kind, or by its path if several are of that kind.
     kinds = [run.recipe.kind for run in loaded.values()]

@@ -66,6 +66,7 @@ def sweep_list(
             write = results.add
         elif style == "csv":
             write([CSV_HEADING])
+        # `show` updates a line of progress. Its count starts at the machines that were done before.
         show = stack.enter_context(counting("machine", tally.total(), to_stdout=resume is None))
         # `in_order` runs the tasks in the workers. It gives a `TmnnError` for a task that failed or was lost.
         for done in in_order(partial(_run_task, sweep, style), _tasks(machines, sweep)):
@@ -103,6 +104,7 @@ def _read_list(path: str) -> Iterator[str | None]:
         for line in map(str.strip, lines):
             if not line or line.startswith("#"):
                 continue
+            # A byte that is not UTF-8 becomes U+FFFD, by which `_run_task` knows to give an error.
             line = UNDECODED.sub("\ufffd", line)
             machine = line if _BARE_MACHINE.fullmatch(line) else find_one_line(line)
             if not (has_begun or machine or _NO_HEADING.search(line)):
@@ -120,6 +122,7 @@ def _read_list(path: str) -> Iterator[str | None]:
 
 def _tasks(machines: Iterator[str | None], sweep: Sweep) -> Iterator[list[str] | None]:
     """The machines in groups, each for one worker. A None ends a group early, and is passed on."""
+    # A `direct` sweep runs the machines themselves. Any other compiles a net for each, which is slower.
     most = _MACHINES_IN_A_TASK if sweep.direct else _NETS_IN_A_TASK
     # Every machine may run to its limit, so a higher limit means fewer machines in a task.
     size = max(1, min(_STEPS_IN_A_TASK // (sweep.max_steps + 1), most))

@@ -58,7 +58,7 @@ class Network(ClipNet, Model):  # type: ignore[override]
 
         constructions = {"classic": to_classic, "universal": to_universal, "bounded": to_bounded}
         net = constructions.get(target, to_realtime)(to_pda(machine))
-        # This records the machine's inner states (see `prove`), so that the net counts steps as it does.
+        # The net records which states tmnn added within a step, so that it counts steps as the machine does.
         net = replace(net, annotations=machine.lowering.annotations())
         if machine.advice:
             net = with_advice(net, machine.advice)

@@ -114,6 +114,7 @@ class Kernel:
 
     def _unpack(self, edges: Numbers, pushes: Numbers, index: int) -> _Edge:
         """The edge with this index. Once the table has made it, it never changes, and is kept in `_edges`."""
+        # `following` is the next node, or UNKNOWN. Each of `pushes[first:end]` packs a symbol and a stack.
         following, ticks, steps, first, end = edges[EDGE_SIZE * index : EDGE_SIZE * (index + 1)]
         edge = following, ticks, steps, [divmod(push, MOST_STACKS) for push in pushes[first:end]]
         return edge if following == UNKNOWN else self._edges.setdefault(index, edge)

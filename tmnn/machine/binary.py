@@ -243,7 +243,8 @@ class _Assembler:
 
     def _add(self, state: State, steps_left: int) -> int:
         """Append a state, which is at most `steps_left` steps from its routine's end, and give its number."""
-        limits.NEURONS.enforce(4 * len(self.states))  # a neuron in each layer, at the least
+        # The `classic` net that is compiled from this has four layers, with a neuron for the state in each.
+        limits.NEURONS.enforce(4 * len(self.states))
         self.states.append(state)
         self.steps_left.append(steps_left)
         return len(self.states) - 1

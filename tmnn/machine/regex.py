@@ -61,7 +61,8 @@ class _RegexMachine(Machine):
     def with_symbols(self, symbols: Iterable[str]) -> Self:
         """The same machine over a larger alphabet. It is built anew if a new symbol is not in `_PLAIN`."""
         wider = super().with_symbols(symbols)
-        # With guesses, its rules are no longer those that the expression gives.
+        # A machine with `guesses` was made deterministic by a further tape that picks among its rules.
+        # Building it anew from the expression would undo that.
         if self.guesses or _PLAIN.issuperset({*wider.alphabet} - {*self.alphabet}):
             return wider
         rebuilt = self.expression.machine({*wider.alphabet} - _PLAIN - {BLANK})

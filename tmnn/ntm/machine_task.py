@@ -110,8 +110,8 @@ class ExampleSearch:
     def _candidates(self, length: int, quota: int, parents: ByVerdict, found: ByVerdict) -> Iterator[str]:
         """Words of this length to label, most of them grown from `parents` of the scarcest verdict.
 
-        The caller adds to `found` between words, which changes the scarcest verdict, and ends this once all
-        have their quota.
+        The caller adds to `found` between words, which changes the scarcest verdict. The words end once even
+        that verdict has its quota.
         """
         rng, symbols, tries = self._rng, self._symbols, _TRIES_PER_EXAMPLE * quota
         # A shorter word with its last symbol repeated is likely to halt, so it comes first.
@@ -275,11 +275,12 @@ class MachineTask(Task):
         due = (1 + self.think) * length + 1
         steps = due + 1 + (self.goal == "output") * max(len(example.output) for example in examples)
         limits.SEQUENCE_STEPS.enforce(steps)
+        # `batch.scored` is (steps, sequences), and is set to 1 where the target counts.
         batch = self.zero_batch(len(examples), steps)
         # The inputs are (steps, sequences, channels). Channel -2 is the delimiter, and -1 the prompt.
         batch.inputs[length, :, -2] = batch.inputs[due:, :, -1] = 1
         # Each symbol's channel gets 2 more below. This offset centres the code, so two symbols give ±1.
-        batch.inputs[:length, :, :-2] = -2 / max(2, len(symbols))  # centred, so that two symbols are ±1
+        batch.inputs[:length, :, :-2] = -2 / max(2, len(symbols))
         for sequence, (word, verdict, output) in enumerate(examples):
             batch.inputs[range(length), sequence, list(map(symbols.index, word))] += 2
             if self.goal == "verdict":
@@ -298,6 +299,7 @@ def with_goal(task: MachineTask, goal: Goal | None) -> MachineTask:
     For the output, `growth` is set to the least that covers every training example.
     """
     path = task.path
+    # This raises if the longest words of training are over a limit.
     task.require(task.largest)
     if not task.machine.input_alphabet:
         raise TmnnError(f"{path} has no input symbols to make examples of", "name them in an `input:` header")

@@ -125,6 +125,7 @@ def row_of(path: str, report: Comparison, code: int, seconds: float) -> Row:
     about = (f'"{found.input}"', *behaviours(found, report.by)) if found else ("", "", "")
     extras = "; ".join(report.warnings), " ".join(report.alphabet), report.kind, report.score
     sheet = csv_line([path, report.result, *about, note, *extras])
+    # After `seconds` come the row's `headline`, `details`, `fields` (its JSON) and `sheet` (its CSV line).
     return Row(path, report.result, code, seconds, note, list(_details(report)), _json(report), sheet)
 
 

@@ -89,6 +89,8 @@ class Vocabulary:
             return word.writes[0] or ""
         if word.role not in ("step", "chore") or word.next is None:
             return f"⟨{word.role}⟩" if word.role in ("begin", "end") else f"<{word.role}>"
+        # The next state has a `task`, which is "machine" or a kind of chore, and a `name`. `pushes` has, by
+        # column, the symbols that a PDA's step has yet to push in the next round.
         task, name, pushes = word.next
         actions = [_symbol(write) + move for write, move in zip(word.writes, word.moves, strict=True)]
         for column, pushed in enumerate(pushes):
@@ -110,7 +112,8 @@ class Vocabulary:
         contents = [left[::-1] + right for left, right in halves(stacks)]
         heads = [FIRST_CELL + len(left) for left in stacks[::2]]
         if notation.stacks:
-            # A PDA's column holds one stack, with the top on the first cell.
+            # This is a PDA. Each column holds one stack, with the top on the first cell, and `order` lists
+            # the stacks by column, with the input's first.
             contents = [stacks[stack] for stack in notation.order]
             heads = [FIRST_CELL] * notation.columns
         # Each symbol outside the first column takes a round. ⟨begin⟩, <run> and one more round must fit too.

@@ -33,7 +33,7 @@ from tmnn.machine.regex import matches_some, read_regex
 class Exercise:
     """A reference, with the user's options. Those that were not given are None.
 
-    `ours` runs the reference. For a function, `reference` is only a stand-in with no rules.
+    `ours` runs the reference. If that is a Python function, `reference` is only a stand-in with no rules.
     `tests` come on top of the reference's own. Where `max_steps` is not given, a run that outlasts the
     default might still stop, so it is not called a difference.
     """
@@ -68,7 +68,8 @@ class Exercise:
         for name, symbols in (("--alphabet", self.alphabet), ("--only", only)):
             if read and symbols and set(read).isdisjoint(symbols):
                 raise TmnnError(f"{name} has no symbol that the reference reads", f"it reads {listed(read)}")
-        # The reference stands on both sides of this trial, which only runs it on the tests.
+        # This trial only runs the tests. The reference stands on both its sides, and `result(0, …)` runs the
+        # first.
         trial = self._trial(self.ours, by if by == "jflap-output" else "both", ())
         if failed := [t for t in self.tests if not trial.judge.passes(t, trial.result(0, t.input))]:
             hint = "mend the one or the other, or no machine can be right"
@@ -102,6 +103,8 @@ class Exercise:
             marks = marks - sure if only.has_wildcard else set()
         by = "verdict" if self.by == "both" and defaults.has_only_verdicts(reference) else self.by
         first, *others = [by] if by else defaults.readings(reference, theirs.machine, tests)
+        # `kind` is such as "dfa", and `why` says why it is no weaker one. A regular expression or a grammar
+        # has a kind too, but is no automaton. `INCLUDED` has the kinds that may pass for each kind.
         kind, why, is_automaton = defaults.kind_of(theirs.machine)
         if self.kind and not (is_automaton and kind in defaults.INCLUDED[self.kind]):
             reason = f"it is no {self.kind.upper()}: {why}"
@@ -140,6 +143,7 @@ class Exercise:
         """
         reference = self.reference
         tests_expect_answers = any(test.verdict or test.output is not None for test in self._all_tests)
+        # `defaults.written` has the symbols that the reference can write on its first tape.
         if self.by or tests_expect_answers or isinstance(reference, Pda) or defaults.written(reference):
             return False
         # A machine with the very same rules writes the same on every tape, so it is right whichever counts.
@@ -172,6 +176,8 @@ class Exercise:
             report = self._prove_or_search(trial, report)
         except MemoryError:
             return report.undecided("tmnn ran out of memory; try --max-length")
+        # "agreed" is a pass without a proof. The trial has noted the first input that a limit `cut_off`, the
+        # `verdicts` that the reference gave, and how many inputs it did not stop on (`uncompared`).
         if report.result == "agreed" and trial.cut_off:
             return report.undecided(_remedy(trial.cut_off), trial.cut_off)
         if report.result != "agreed" or trial.verdicts:
@@ -202,6 +208,7 @@ class Exercise:
         follows the machines' rules, which suits the rest.
         """
         alphabet, longest = report.alphabet, self.max_length
+        # `inf`, here and below, sets no bound on the work. A trial still stops once many runs are cut off.
         for test in takewhile(trial.allowance(inf), sorted(self.tests, key=lambda test: len(test.input))):
             if found := trial.difference_on(test.input, test):
                 return replace(report, result="differs", counterexample=found)
@@ -223,6 +230,7 @@ class Exercise:
         # A function has no rules to guide the other search, but is quick to try on every short word.
         elif words.has_pushdown or not self.ours.machine:
             found = words.run()
+        # Without `needs_runs`, both sides are automata whose verdicts `words` can tell without running them.
         if not found and (words.needs_runs or not words.has_pushdown):
             seeds = [*examples, *(test.input for test in self.tests), *words.accepted]
             found = search.run(self._allowed(seeds, alphabet))

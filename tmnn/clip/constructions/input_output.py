@@ -50,12 +50,14 @@ def with_advice(core: ClipNet, advice: Advice) -> ClipNet:
     # Nothing feeds these two, so they are 1 at tick 0 only. The advice is the weight from `source`.
     go = net.neuron("load.0", initial=1)
     source = net.neuron("advice", initial=1)
+    # A stack that the machine never uses may have no neurons, and then gets none here.
     names = enumerate(core.stack_names)
     loaded = {number: net.neuron(f"load.{name}") for number, name in names if core.stacks[number]}
     _start_core(net, core, go, loaded | {stack: loaded[stack] + weight * source})
 
     # A stack is loaded into the first of its neurons, so the new one goes in front.
     stacks = tuple((loaded[number].index, *rest) if rest else () for number, rest in enumerate(core.stacks))
+    # The port records where the advice is: its tape, and the source and target neurons of its weight.
     port = AdviceWeight(advice.tape, source.index, core.stacks[stack][0])
     return replace(core, **net.arrays(), stacks=stacks, pace=core.pace.delayed(1), port=port)
 
@@ -154,7 +156,7 @@ def _pop_all(net: Circuit, name: str, encoding: Encoding, stack: int, pulse: Pul
     scale = encoding.shrink.denominator
     # A symbol's number is its code as an integer. A pop multiplies by `scale` and takes that off.
     numbers = {symbol: int(scale * encoding.value(symbol, stack)) for symbol in encoding.alphabet}
-    # Where stacks hold bits, the blank has the number 0, and is never on top of one.
+    # A machine with stacks of bits never pushes a blank. The blank's number is then 0, and it is left out.
     ordered = sorted(filter(numbers.__getitem__, numbers), key=numbers.__getitem__)
     value = net.neuron(f"{name}.stack")
     at_least = [net.neuron(f"{name}.top>={symbol}") for symbol in ordered]

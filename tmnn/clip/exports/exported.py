@@ -143,10 +143,11 @@ class Exported:
         # This counts the states before the first that is off the grid. Only they can be trusted.
         on_grid = int(np.cumprod(self._on_grid(states)).sum())
         x = self._neurons(states[:on_grid])
-        # `Endings` finds the halt and counts the steps, here for a batch of one run. How long the input lines
-        # were busy is not known, so the input is said to be as long as the whole run.
+        # `Endings` finds the halt and counts the steps, here for a batch of one run with no limit on its
+        # steps (NEVER). It needs the input's length, which is not known, so the whole run's is given.
         endings = Endings(net, np.array([len(states)]), NEVER)
         endings.now = 0  # The first of the states is that of tick 1.
+        # The last mask has the ticks that may be rounded, and on the grid there are none.
         endings.update(*begins_and_halts(net, x[:, :, None]), np.zeros((on_grid, 1), bool))
         halt, steps = int(endings.ticks[0]), int(endings.steps()[0])
         if endings.reasons[0] == End.HALT and (not net.lines or (x[:, net.lines.done] == 1).any()):
@@ -156,7 +157,8 @@ class Exported:
             result = Result(Stop.LIMIT, None, None, on_grid, (), net.encoding.blank)
         else:
             # The run left the grid, through rounding or through noisy weights. It is noise if the exported
-            # weights do not give these states, or if it left at the first tick, as no safe input does.
+            # weights do not give these states. It is also noise if the very first state is off the grid
+            # although the safe depth is above 0, since no safe input does that.
             is_unexpected = self._first_unexpected_tick(states[: on_grid + 1]) if on_grid else self.safe_depth
             is_noise = is_unexpected and np.isfinite(states[on_grid]).all()
             return self._no_answer(on_grid + 1, _NOISE if is_noise else "")
@@ -209,6 +211,7 @@ class Exported:
         if not net.halt_among(filter(x.is_one, x.numerators)):
             return Result(Stop.LIMIT, None, None, ticks, (), net.encoding.blank)
         onward = None if after is None else partial(map, to_activations, after)
+        # The stacks that the run was loaded with are not known here, so empty ones are given for them.
         return read_result(net, FinalState(x, ("",) * len(net.stacks), steps, ticks, onward=onward))
 
     def _on_grid(self, states: Array) -> Array:
@@ -259,7 +262,10 @@ class Exported:
         return TmnnError(f"{what}, and {self._limit_of_exactness()}", hint)
 
     def _limit_of_exactness(self) -> str:
-        """Why a run of this export can round, as the end of a message."""
+        """Why a run of this export can round, as the end of a message.
+
+        `noise` is set if the safe depth is 0 because of noisy weights.
+        """
         if self._layer.noise:
             return self._layer.noise.message
         if self.safe_depth == ANY_DEPTH:

@@ -7,6 +7,11 @@ of one symbol, or a *share*, one of some numbers that add up to at most 1. A *ma
 number of its top symbol after a tick, in terms of the slots before. A *body* is the slot of one of the
 machine's stacks.
 
+`Placeholder(slot, depth)` is the symbol that lies so deep in a slot. `algebra.sum` adds up pairs of a weight
+and a function. `algebra.branch(slot, functions)` is the function whose index is the slot's *way*: the number
+of its top symbol, or one past the last if it is empty. `network.pooled` adds up the activations of neurons
+whose outgoing weights are the same, and keeps the sum in the first, their *leader*. No later tick changes.
+
 **Input.** After a word of n symbols, the `hand` has the last, `read` is the value of those before it, and
 `place` is shrink^(n-1), where `shrink` is the factor by which a push scales a stack's value. No n symbols
 have a value above 1 - shrink^n, so `read` and `place` are shares. There are two cases: before any symbol, and
@@ -61,7 +66,9 @@ class SymbolicLines:
         self._read, self._place = algebra.new_share(), algebra.new_share()
         self._guesser = OutputGuesser(net, network.leader, algebra, [self._left, self._right])
 
-        # The lines are inputs, numbered on from the neurons. This is what they carry while a symbol arrives.
+        # The lines are inputs, numbered on from the neurons. `_driven` has what they carry while a symbol
+        # arrives. Only `relevant` lines and neurons are kept, which are those that the checked neurons depend
+        # on.
         data = [tapes.is_symbol(Placeholder(self._arriving, 0), symbol) for symbol in net.lines.symbols]
         carried = enumerate([algebra.one, *data], len(net.names))
         self._driven = {line: on for line, on in carried if line in network.relevant}
@@ -184,7 +191,8 @@ class SymbolicLines:
         # The machine has halted, so its own stacks keep their values.
         bodies = map(body_slot, range(len(self._net.stacks)))
         slots = {body: NewSlot(algebra.value(body)) for body in bodies}
-        # Stacks of bits go on round the layers after the halt, so their tops are taken anew.
+        # A `classic` net, whose stacks hold bits, passes them round its four layers even after the halt. Its
+        # neurons thus depend on the tops, so each new slot is given its way too.
         if self._net.bits:
             slots = {
                 body: NewSlot(slots[body].value, tapes.way_of((Placeholder(body, 0),))) for body in slots
@@ -218,6 +226,8 @@ class SymbolicLines:
         def new_case(number: int, mask: Function, x: Vector) -> LinesCase:
             return LinesCase(phase, mask, x, {slot: number // 3**n % 3 for n, slot in enumerate(used)})
 
+        # `cover` calls `new_case` with each value of `choice` that can occur. `_guesser` proposes the
+        # functions of the new slots that the neurons hold, and `cover` checks those.
         self._cases.cover((phase, *used), choice, arrival, self._guesser, new_case)
 
     def _top(self, slot: int) -> Function:

@@ -9,6 +9,7 @@ symbols as one number, in a net with memory modules. Output *lines* send the fir
 and *advice* is a read-only tape held in one weight (see `ports`). A *doubt* is the reason why a row may not
 be exact. A symbol's *id* is its place in the alphabet, and its *code*, `codes.of_id[id]`, is its digits as a
 whole number below `codes.radix`. `like(t, a)` is `a` in the device and type of the tensor `t`.
+`within(lengths, n)` is a mask of [rows, n] that is true in each row's first `length` places.
 """
 
 from collections.abc import Sequence
@@ -42,8 +43,8 @@ class Output:
     def __init__(self, call: Call, codes: Sequence[Codes]) -> None:
         """Read a finished call's tapes, verdicts and output lines, and note why any row is not exact.
 
-        A row is `_between_steps` if it ran out of ticks or was given up. Its count of steps is then unknown,
-        which in the tensor `steps` is -1.
+        A row is `_between_steps` if it ran out of ticks, or was given up `patience` ticks after it may first
+        have been rounded. Those are the last two values of `End`. Its `steps` are then unknown, which is -1.
         """
         net, endings, ends = call.net, call.endings, call.endings.reasons
         self._net, self._doubts, self._between_steps = net, call.doubts, ends >= End.TICK_LIMIT
@@ -93,6 +94,8 @@ class Output:
         if len(wanted) != len(self.halted):
             raise TmnnError(f"expected {counted(len(self.halted), 'answer')}, one for each input")
         cells = max(1, self.tokens.shape[1], wanted.shape[1])
+        # `wanted` is padded with NO_SYMBOL, which is -1. The clip and `widened` pad with 0, the blank,
+        # instead.
         ids = widened(self._tensor(wanted.clip(min=0)).long(), cells)
         lengths = torch.maximum(self.lengths, self._tensor(lengths_of(wanted))).clamp(min=1)
         is_scored = torch.arange(cells, device=ids.device) < lengths[:, None]
@@ -154,6 +157,7 @@ class Output:
             halt = net.halts[halts[row].argmax()]
             found[row] = Stop(halt.verdict), halt.state
         if net.readout:
+            # `readout.states` maps each neuron that marks the start of a step to the state that it shows.
             states, marks = list(net.readout.states.values()), x[:, list(net.readout.states)]
             for row in np.flatnonzero(ends == End.STEP_LIMIT).tolist():
                 found[row] = Stop.LIMIT, states[marks[row].argmax()]
@@ -227,7 +231,8 @@ class _Stack:
         if self._net.memory:
             is_written = (self.ids.max(1)[which] > 0).any(0)
             which = which[:, : np.flatnonzero(is_written).max(initial=0) + 1]
-        # Each distinct number is spelled once, and those spellings then spell each row.
+        # `to_words(indices, texts)` joins the texts that each row indexes. So each distinct number is spelled
+        # once, and those spellings then spell each row.
         return to_words(which, to_words(self.ids, self._net.alphabet))
 
     def logits(self) -> Tensor:

@@ -21,7 +21,7 @@ _STOPPED_AT_NO_RULE = (
 
 
 def read_bbchallenge(text: str, path: str) -> Machine:
-    """Read a machine such as `1RB1LB_1LA1RZ`, in any of the spellings that `standard_one_line` takes.
+    """Read a machine such as `1RB1LB_1LA1RZ`. Small letters and spaces are first put into that standard form.
 
     Underscores part the rows, one for each state from A on. A row has an entry for each symbol from 0 on:
     what to write, where to move, and the next state.
@@ -55,6 +55,7 @@ def read_bbchallenge(text: str, path: str) -> Machine:
     remarks = dict.fromkeys(ascii_uppercase[: len(rows)], _STOPPED_AT_NO_RULE)
     others = frozenset(symbols[1:])
     machine = Machine(rules=tuple(rules), start="A", blank="0", extra_symbols=others, remarks=remarks)
+    # This adds the usual warnings. There are no faults so far, [], and no declared states, {}.
     return finish_foreign(machine, [], {})
 
 
@@ -63,6 +64,7 @@ def write_bbchallenge(machine: Machine) -> Conversion:
 
     The `Converter` refuses what the notation cannot express, and collects notes on what is lost.
     """
+    # The notation's blank is "0", and its heads must move.
     converter = Converter(machine, "bbchallenge", "0", can_stay=False)
     converter.require_symbols(digits.__contains__, "its symbols are the digits, and 0 is the blank")
     if machine.accept is not None or machine.reject:
@@ -77,9 +79,12 @@ def write_bbchallenge(machine: Machine) -> Conversion:
     }
     rows = ascii_uppercase[: 1 + ascii_uppercase.index(max((row for row, _ in entries), default="A"))]
     symbols = digits[: 1 + int(max(map(converter.spell, machine.alphabet)))]
+    # `result` notes any symbol outside `written_symbols` as lost, and each of these has a column.
     converter.written_symbols.update(symbols)
     text = "_".join("".join(entries.get((row, s), "---") for s in symbols) for row in rows)
-    if standard_one_line(text) != text:  # A single long row would be read as several in the older notation.
+    # A text with no `_` is cut into rows by the highest digit that it writes. If a single row would be cut
+    # so, an empty row is added.
+    if standard_one_line(text) != text:
         text += "_" + "---" * len(symbols)
     return converter.result(text + "\n")
 

@@ -1,7 +1,7 @@
 """Finite, pushdown, Mealy and Moore automata all read their input once, from left to right.
 
-A reader describes any of them as a `OneWay`, whose transitions carry strings. This module makes plain rules
-of that, which see one symbol at a time.
+A *reader*, the parser of a file format, describes any of them as a `OneWay`, whose transitions carry strings.
+This module makes plain rules of that, which see one symbol at a time.
 
 - A finite automaton needs no stack, and is left to `finite.py`.
 - A pushdown automaton becomes a PDA, with its input on one stack and its own stack on another.
@@ -173,6 +173,7 @@ def deterministic_if_possible(machine: A) -> A:
 
 def _overlapping(machine: Automaton[Any]) -> Iterator[Any]:
     """The rules that match some symbols which an earlier rule of the same state matches too."""
+    # ANY_OTHER stands for the symbols that an input may add, so that two wildcards always overlap.
     alphabet = frozenset([*machine.alphabet, ANY_OTHER])
     for rules in machine.rules_by_state.values():
         overlaps = earlier_overlaps([box_of(rule.reads, alphabet) for rule in rules])
@@ -309,7 +310,8 @@ class _Translation:
             elif not step.pop:
                 cases = [(_NOT_BLANK, top), (Read.of(BLANK), _NOT_BLANK)]
         reads, effects = [ANY] * len(self._stacks), [KEEP] * len(self._stacks)
-        # Stack 1 is the input. A symbol that is read is popped, unless it is the blank.
+        # An effect is (whether to pop, what to push). Stack 1 is the input, and a symbol that is read from it
+        # is popped, unless it is the blank.
         effects[1] = Effect(step.read not in ("", BLANK))
         # A transition lists its push top first, but an effect pushes in order, so the top comes last.
         effects[self._own_stack] = Effect(step.pop not in ("", BLANK), tuple(reversed(step.push)))

@@ -128,6 +128,7 @@ def lay_out(diagram: Diagram, spell: Callable[[str], str] = printable) -> Layout
     for state, text in diagram.states.items():
         across = width_of([text := spell(shorten(text, _LONGEST_NAME))], NAME_SIZE) / 2 + 3
         nodes[state] = Node(text, 0, RADIUS * (1 + 1j) if across <= RADIUS else across + 2 + 11j)
+    # A label's lines each keep its `own` transitions, which are those that the label stands for.
     lines = {
         pair: [Label(line, own) for text, own in labels for line in textwrap.wrap(spell(text), _LONGEST_LINE)]
         for pair, labels in diagram.arrows.items()
@@ -178,6 +179,7 @@ def _first_points(diagram: Diagram, nodes: dict[str, Node], lines: dict[tuple[st
     typical = np.median([_reach(each).real for each in lines.values()] or [0])
     across = max(70, 2 * (np.mean([node.reach.real for node in nodes.values()]) + typical) + 10)
     columns = max(2, round(ARTICLE_WIDTH / across), ceil(sqrt(len(nodes) * 70 / across)))
+    # Each state's cell is its column + its row × i.
     cells = np.array(list(grid_cells(list(nodes), lines, columns).values()))
     return across * cells.real + 64j * cells.imag
 

@@ -31,6 +31,7 @@ _STYLES = rf"""\tikzset{{initial text=, initial distance={measures.ENTRY}bp,
 def draw(sheet: Sheet, machine: AnyMachine) -> None:
     """Draw the start's arrow, then the labelled arrows, and then the states over them."""
     diagram = diagram_of(machine)
+    # `sheet.text` escapes what the font lacks. It is given the whole length, so that it cuts nothing.
     layout = lay_out(diagram, lambda text: sheet.text(text, len(text)))
     sheet.begin_diagram(layout.size, machine.name or "The states", diagram.notes)
     # The pen's points count from the layout's corner.
@@ -58,6 +59,7 @@ def write_tikz(pen: TikzPen, machine: AnyMachine) -> None:
     pen.begin_diagram(layout.size, machine.name or "The states", diagram.notes, shrink)
     pen.lines += [_LIBRARY, _STYLES % (measures.CORNER * pen.scale)]
     names = {s: s if re.fullmatch(r"\w+", s, re.ASCII) else f"state {n}" for n, s in enumerate(layout.nodes)}
+    # These are the states' texts in LaTeX, in the order of the nodes.
     texts = names_of_states([node.text for node in layout.nodes.values()])
     for number, (state, node) in enumerate(layout.nodes.items()):
         look = ["state", *[f"initial {SIDES[layout.entry]}"] * (number == 0)]

@@ -188,7 +188,8 @@ def _to_stream(machine: Machine) -> RobustNet:
         # No rule can follow a stay, so then the state's stops come on whatever the line shows.
         net.define(neuron, applies if rule else applies + 2 * stayed[state])
 
-    # The one cell shows what the step wrote: a symbol that the rule names, or the one that it read and kept.
+    # The one cell shows what the step wrote: a symbol that the rule names, or, where its write is None, the
+    # one that it read and kept.
     writing = sums((symbol, neuron) for rule, neuron in rules for symbol in rule.written())
     keeping = total(neuron for rule, neuron in rules if rule.writes == (None,))
     cell = []
@@ -408,6 +409,8 @@ def _softest(weights: Weights) -> Weights:
     or as those of them that the size limit allows. The gains are tried from 1 upwards. If none below `GAIN`
     will do, the weights stay as they are.
     """
+    # A cell has a square block of weights for its candidate and for each gate. 2^-23, below, is the epsilon
+    # of float32.
     most_blocks = limits.ROBUST_NUMBERS.most // weights.neurons**2
     cells = [cell for cell in CELLS.values() if len(cell.blocks) <= most_blocks]
     for gain in np.arange(1, GAIN, _GAIN_STEP).tolist():

@@ -7,6 +7,8 @@ one stack, or of one tape, which is stored as a *ring* that turns under the head
 binary *code*: `FRESH` = 0 if it is not in use, and from `BLANK` = 1 on for the symbols. A bit is set if one
 of its *slots* is on. A *stream* is a net without registers, which reads each symbol as it arrives on its
 input *line*, and has one cell for the symbol last written. `building` gives the neurons their names.
+`weights.tick(x, line)` is the state that follows x with that input line on, or with none for None, and
+`layout.held(on)` decodes the neurons that are on into a code for each [register, cell].
 
 A `Response` (see `model/dissection.py`) is what the net does in one step: a verdict, an `UndecodableError`,
 or a pair of the actions and the next state. An action is one register's (move, written, pushed).
@@ -161,6 +163,7 @@ def _stream_table(weights: Weights, layout: BitLayout) -> dict[str, dict[Sequenc
         except UndecodableError as fault:
             return fault
 
+    # A run begins with one tick on `start_line`, an input line that stands for no symbol.
     pending, entered = [weights.tick(weights.zeros(), layout.start_line)], set()
     for x in pending:
         # A response that is no tuple is a verdict or an error, and no step follows it.

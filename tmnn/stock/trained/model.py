@@ -4,7 +4,8 @@ It takes one symbol in each step, and runs in float32. Its state is its answer t
 
 The net reads a word and then names a *class*, the one with the greatest logit. A class is "accept", "reject",
 or an output that goes with accepting. To pass for a machine it has one tape, which is given as two *stacks*:
-stack 0 is what lies left of the head, and stack 1 is the rest.
+stack 0 is what lies left of the head, and stack 1 is the rest. `ending_of` turns a class into its pair
+(verdict, output).
 """
 
 from collections.abc import Iterator, Sequence
@@ -91,7 +92,7 @@ class TrainedNet(Model):
         return pack_checkpoint(TARGET, FORMAT, cast("dict[str, Any]", self._meta.value), self._arrays)
 
     def numbers(self, word: str) -> list[int]:
-        """The word as the place of each of its symbols in `symbols`, which is also its input line."""
+        """Each symbol's place in `symbols`. That is its row of the embedding, called its input *line*."""
         lines = {symbol: line for line, symbol in enumerate(self.symbols)}
         if strangers := set(word).difference(lines):
             hint = f"it reads {listed(self.symbols)}"

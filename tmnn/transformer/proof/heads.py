@@ -3,9 +3,9 @@
 A transcript (see `transcript`) is ⟨begin⟩, the input, <run>, and then *rounds*. A round is a *cell* token for
 each of the k *columns* (tapes, or a PDA's stacks), and then a *word*, which writes in those cells.
 
-Head d of layer 0 attends d tokens back. So after that layer, a token's stream depends only on its position
-and its *window*: itself and the k tokens before it. Head j of layer 1, from a round's last cell, attends to
-the latest token that wrote in column j's cell, or to ⟨begin⟩ if there is none.
+Each layer has k heads, from 0. Head d of layer 0 attends d + 1 tokens back. So after that layer, a token's
+stream depends only on its position and its *window*: itself and the k tokens before it. Head j of layer 1,
+from a round's last cell, attends to the latest token that wrote in column j's cell, or else to ⟨begin⟩.
 
 The proof bounds a *gap*, by which the target's score leads the log-sum-exp of all others, and from that the
 *leak*, the attention that goes elsewhere.
@@ -185,6 +185,8 @@ class Heads:
         for number, symbol in enumerate(self._vocabulary.notation.alphabet):
             sources = [by_word.rows(np.array([write == symbol for write in writes]))]
             written[symbol] = Boxes.stacked(sources + [by_input.rows([number])] * (column == 0)).hull()
+        # `readable` is the alphabet and FRESH. `blended` bounds any average of the values, and `attended` one
+        # that has all but `leak` of its weight on a winner.
         winners = Boxes.stacked(written[symbol] for symbol in self._vocabulary.notation.readable)
         anything = rounding.blended(everything, self._context)
         return Reading(rounding.attended(winners, everything, leak), anything)
@@ -218,9 +220,9 @@ class Heads:
     def _least_gap(self, column: int, keys: Sequence[TableSum], writing: Mask, start: int, end: int) -> float:
         """A bound like `_writers_gap`, for which the range of positions is split if that is needed.
 
-        A query may change with its position, as a soft model's does at each power of two. So a range that
-        starts at 0, and whose gap is too small, is split at the last of those, and the lesser of the two gaps
-        counts.
+        A model that was compiled `soft`, to let gradients pass, rescales its queries at each position that is
+        a power of two. So a range that starts at 0, and whose gap is too small, is split at the last such
+        position, and the lesser of the two gaps counts.
         """
         # `middle` is the greatest power of two below `end`.
         gap, middle = self._writers_gap(column, keys, writing, start, end), 2 ** (end - 1).bit_length() // 2
@@ -243,7 +245,7 @@ class Heads:
         `b` but its own.
         """
         words, begin, inputs, *other_kinds = keys
-        # Up to there, a transcript has only the cells that a context of that length would.
+        # `reached` is the range of cells that a head can get to before the position `end`.
         reached = self._vocabulary.notation._replace(context=end).cells
         cells, k = np.arange(len(reached)), self._columns
         cell_tokens = self._vocabulary.of_cell(reached.start) + cells
