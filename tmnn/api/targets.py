@@ -201,8 +201,8 @@ class Build:
         A nondeterministic machine first gets its tape of guesses, unless it has `guesses` already.
 
         The model's annotations, which are saved with it, then record what the weights do not say: which plain
-        rules together are one step (the *lowering*), whether an input may hold the blank, and whether a cycle
-        rejects.
+        rules together are one step (the *lowering*), whether an input may hold the blank, and whether a run
+        that is shown never to halt counts as rejecting, as a pushdown automaton's does.
         """
         target, has_guesses = self.target_of(machine), machine.nondeterministic or machine.guesses
         options = {name: _checked(target, name, value) for name, value in self.options.items()}

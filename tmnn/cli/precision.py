@@ -30,6 +30,7 @@ def command(name: str, given: Input, max_steps: int, build: Build, as_json: bool
     """
     subject = opening.open_subject(name, build)
     opening.note_default_input(subject, given)
+    # This compiles a machine and loads the input as `job.stacks`, with any guesses that a search finds.
     job = Runner(subject, build).load_to_watch(given)
     with watch() as progress:
         findings = [examine(job.runner.net, job.stacks, dtype, max_steps, progress) for dtype in DTYPES]

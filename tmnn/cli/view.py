@@ -30,6 +30,7 @@ def command(name: str, output: str | None, given: Input, build: Build) -> None:
     output = f"{stem}.html" if output is None else output
     arguments.check_output(output, [".html", ".htm"], name, stdout=True)
     opening.note_default_input(subject, given)
+    # With None for its path, `view` returns the page's bytes and writes no file.
     page = view(subject, None, given, target=build.name, title=stem)
     if output == "-":
         sys.stdout.buffer.write(page)

@@ -203,11 +203,11 @@ def read_interface(meta: Meta, names: Sequence[str]) -> dict[str, Any]:
     )
     target, neurons = meta["target"].text(), _Neurons(names)
     pace = meta.get("pace", (_REALTIME_PACE if target == "realtime" else _UNKNOWN_PACE)._asdict())
-    meta.get("long", None)  # The reader of the arrays takes this.
+    meta.get("long", None)  # `_rationals` reads this later. Asking now keeps it out of the annotations.
     # `kept` has keys that are read here, but must also be annotations in order to be saved again. One is the
     # lowering, which lists the states that tmnn added inside the steps of the machine as written.
     kept = Lowering.read({LOWERING: meta.get(LOWERING, None).value}).annotations()
-    # Writing never lists advice in `requires`, so if the file does, its own list is kept.
+    # `_write_port` never lists advice in `requires`, so a file's list that has it would be lost on saving.
     if "advice" in required(meta):
         kept["requires"] = required(meta)
     try:

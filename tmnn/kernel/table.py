@@ -119,7 +119,7 @@ class EdgeTable:
         if current not in self._node_numbers:
             try:
                 self._try_transition(current, [0] * len(current.buffer))
-                stack = 1  # Every node pops something. This one will put it back.
+                stack = 1  # No symbol is needed, but a node must pop, so any stack will do.
             except _PopNeededError as needed:
                 stack = needed.stack
             node = self._node_numbers[current] = len(self.edges) // EDGE_SIZE * MOST_STACKS + stack

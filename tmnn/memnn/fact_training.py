@@ -66,12 +66,13 @@ def train_index(
         for word in set(dictionary.bag(question.words)) - set(facts.bags[SUBJECT][[question.subject]].items)
     }
     limits.FACT_WORDS.enforce(len(dictionary.numbers))
-    # A word's spread is the number of subjects that it was asked with, without being part of them.
+    # A word's spread is the number of subjects that it was asked with, without being part of them. A word
+    # with a large spread, such as `what`, says nothing of the subject, so its bucket is left almost empty.
     spread = np.bincount([word for word, _ in outside_subject], minlength=dictionary.size)
     vocabulary = WordForms(tuple(dictionary.numbers))
     progress("filling the buckets")
     u = _INITIAL_DEVIATION * random.standard_normal((vocabulary.rows, _DIMENSION), np.float32)
-    # Until there are vectors to cluster, each stem is a cluster.
+    # This gives each row of U a cluster, or 0 for none. Until U is learned, a word's cluster is its stem.
     stems = np.append(vocabulary.forms[:, STEM], np.zeros(len(u) - dictionary.size, int))
     index = Index(facts, vocabulary, u, spread, fill_buckets(facts, spread), stems)
     # An epoch takes two passes, since a batch trains only one of the two fields.
@@ -89,6 +90,7 @@ def _examples(
     right choice is 1, or 0 where the subject is hidden.
     """
     subjects, relations = index.facts.pairs
+    # This has a list of relations for each subject. The 0 is the least number of lists.
     relations_of = grouped(relations, subjects, 0)
 
     @cache
@@ -99,6 +101,8 @@ def _examples(
         """
         words, subject, relation = questions[number]
         asked = index.vocabulary.asked(words)
+        # `asked` has a row of forms for each word. These facts are in the buckets of its words, or of the
+        # words in their clusters, and `shared` counts those buckets for each fact.
         facts, shared = np.unique(index.in_buckets(asked, "cluster"), return_counts=True)
         near, first = np.unique(subjects[facts], return_index=True)
         # A subject is like the question if they share many buckets and it is short. Chance breaks ties.
@@ -109,7 +113,7 @@ def _examples(
         for row, some in zip(choices, rivals, strict=True):
             row[2 : 2 + len(some)] = some[:_RIVALS]
         matched = index.matched(asked, subject)
-        # A relation is picked without the subject's name.
+        # `matched` marks the words that share a stem with the subject. A relation is picked without them.
         return (asked, asked[~matched]), any(matched), choices
 
     for field in cycle((SUBJECT, RELATION)):

@@ -4,7 +4,8 @@ A *support* is a statement that the answer rests on. The part O picks supports, 
 part R then picks the answer. As the right supports are known, each learns on its own to rank the right choice
 first, by a matrix U with a row for each feature (see `scoring` and `ranking`). Choices count from 1, since 0
 is `NOTHING`: no further support, or no answer. `picks` is the right supports, as (questions, hops). A
-question's *context* is its own words and those of its supports so far.
+question's *context* is its own words and those of its supports so far. A word's *zone* is the quarter of its
+sentence in which it stands. `len(memory)` counts the questions, and `memory[numbers]` is a batch of them.
 """
 
 from collections import Counter
@@ -47,12 +48,14 @@ def train(stories: Sequence[Story], settings: Settings) -> MemoryNetwork:
     # `bags` has the words of each answer that R can give, and `answers` the number of each question's.
     bags = answer_bags(spellings.values(), dictionary)
     limits.STORY_WORDS.enforce(len(dictionary.numbers))
+    # `generalise` only stores the stories' statements and questions as arrays. `random` varies the zones.
     memory, picks = generalise(stories, dictionary, random), _right_picks(stories, settings.hops)
     numbers = {key: number for number, key in enumerate(spellings, 1)}
     answers = np.array([numbers[answer_key(question.answer)] for question in questions])
     told = (statement.words for story in stories for statement in story.statements)
     statements = (tuple(dictionary.find(words)) for words in told)
     hops = picks.shape[1]
+    # "end" is the number of features, and so of the rows of U.
     shape = block_starts(memory.size, hops)["end"], _DIMENSION
     u_o = Scorer(random.normal(0, _INITIAL_DEVIATION, shape).astype(np.float32), memory.size, hops)
     u_r = Scorer(random.normal(0, _INITIAL_DEVIATION, shape).astype(np.float32), memory.size, hops)
@@ -115,9 +118,10 @@ def _hops(
     examples = np.argwhere(hops <= np.count_nonzero(picks, axis=1)[:, None])
     while True:
         question, hop = random.choice(examples, _BATCH).T
+        # `so_far` keeps the supports before this hop. `facts` gives the choices: NOTHING, then each
+        # statement.
         batch, so_far = memory[question], picks[question] * (hops < hop[:, None])
         context, choices = batch.context(so_far), batch.facts(so_far, time=time, may_stop=True)
-        # Other statements go with a hidden support, or an older one like it would too often be left.
         hidden, right = random.random(_BATCH) < _HIDDEN, picks[question, hop]
         # A random share of the other statements is hidden along with the support. Otherwise an older
         # statement like it would too often be left, and be a fair choice.

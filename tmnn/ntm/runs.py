@@ -30,7 +30,8 @@ class Recipe:
 
     Validation is at the longest training length, and once that is learned at `stretch` times it. Training
     ends early when the two together keep to at most `tolerance` wrong bits a sequence.
-    A patience of 0 is endless. With a `key_width` (see `Config`), each head both writes and reads.
+    A patience of 0 is endless. With a `key_width`, addressing by content sees only so many of the memory's
+    `width` columns, and each head both writes and reads.
     """
 
     controller: Literal["feedforward", "lstm"] = "lstm"
@@ -120,7 +121,8 @@ class TrainingRun:
         """Begin with random parameters, unless they or the states of a batch would be over a limit."""
         task, recipe = self.task, self.recipe
         sizes, has_keys = (recipe.units, recipe.heads, recipe.width), recipe.key_width > 0
-        # `has_keys` goes in as `shared`: with keys, each head both writes and reads.
+        # `channels` is the numbers of inputs and outputs. `has_keys` goes in as `shared`: with keys, each
+        # head both writes and reads.
         self.config = Config(*task.channels, recipe.controller, *sizes, has_keys, recipe.key_width)
         task.require(task.largest)
         limits.MEMORY_ROWS.enforce(recipe.rows)
@@ -140,7 +142,8 @@ class TrainingRun:
     def model(self, size: Size) -> TrainedModel:
         """The best model, for sequences of this size.
 
-        Past the training range its memory gets a row for every step, so that no head comes full circle.
+        For sequences longer than in training, its memory gets a row for every time step of the sequence.
+        Otherwise a head, whose shifts wrap round, could come back to a row that it has written.
         """
         task, rows = self.task, self.recipe.rows
         if size.length > task.length or (size.repeats or 0) > (task.repeats or 0):

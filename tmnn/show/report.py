@@ -73,7 +73,8 @@ def headline(report: Report) -> str:
         return f"the net is wrong on a word of {counted(len(found.input), 'symbol')}: {_word(found.input)}"
     if found:
         return f"on the input {_word(found.input)}, {_LEVELS[found.level]} is wrong at step {found.step:,}"
-    # `reason` says why a proof did not succeed, and `hint` what the user can do about it.
+    # `reason` says why a proof did not succeed, and `hint` what the user can do about it. An `open_case` is a
+    # case that the proof could not settle, and `rounding` says why float32 is not proved exact.
     if report.hint and not report.open_case:
         return f"not proved, since {report.reason}"
     if report.cells and report.result == "proved":
@@ -143,7 +144,7 @@ def _compiled_lines(report: Report) -> Iterator[str]:
     if report.guessing:
         covered = "the proof covers all, and " * bool(report.cases)
         yield f"guesses: {covered}each input below ran on one path, an accepting one if that was near"
-    # An author's step, such as reading a string, may be compiled to several rules.
+    # An author's step, such as reading a string, may be several rules. The two are the machine and the net.
     if not report.counts_alike:
         yield "steps:   the two count differently, since only one of them takes several rules for one step"
     # Advice is a read-only tape that does not depend on the input. This says which digits were on it.

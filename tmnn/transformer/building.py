@@ -61,7 +61,10 @@ _MOVES = ("L", "R", "home")
 
 
 class _WordCase(NamedTuple):
-    """In this state, if each column holds one of its `reads`, this word comes next, by this `rule`."""
+    """In this state, if each column holds one of its `reads`, this word comes next, by this `rule`.
+
+    A `Control` has a `task`, "machine" or a chore of the bookkeeping, and may `name` a state of the machine.
+    """
 
     state: Control
     reads: Box
@@ -83,6 +86,7 @@ def compile_transformer(machine: AnyMachine, context: int = CONTEXT, soft: bool 
         message = f"writing down {counted(digits, 'digit')} of advice takes {needed:,} tokens"
         raise TmnnError(message, "compile with a larger --context, or with less advice")
     cases = _cases_of(machine, notation)
+    # `given_words` are those that a prompt may hold, and ⟨end⟩. The word <limit> leads to no state: None.
     words = dict.fromkeys([*given_words(notation, first_state(machine)), *(case.word for case in cases)])
     vocabulary = Vocabulary(notation, [*words, notation.word("limit", None)])
     stream = _Stream(vocabulary, soft)
@@ -115,7 +119,11 @@ class _Stream(Residual):
     """
 
     def __init__(self, vocabulary: Vocabulary, soft: bool) -> None:
-        """Allot the coordinates of each part of the stream, grouped by what first writes to the part."""
+        """Allot the coordinates of each part of the stream, grouped by what first writes to the part.
+
+        `part` takes a name and a size, `code` a name and a number of bits, and `flag` a name. A further
+        argument is the *level*: the value that a coordinate has when it is on in a soft model.
+        """
         super().__init__(soft)
         notation, self.numbers = vocabulary.notation, vocabulary.numbers
         following = dict.fromkeys(word.next for word in vocabulary.words if word.next)

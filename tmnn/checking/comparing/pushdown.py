@@ -41,7 +41,7 @@ class _Frame:
 
 
 class Prefix(NamedTuple):
-    """The entries that wait for the next symbol, and the `work` so far. If it `has_accepted`, none do."""
+    """The entries that wait for the next symbol: none after accepting. `work` counts all entries so far."""
 
     waiting: list[tuple[Head, _Frame]]
     has_accepted: bool
@@ -63,7 +63,7 @@ class PushdownLanguage:
         self.accepts = lru_cache(_PREFIXES_KEPT)(self._accepts)
 
     def position(self, word: str) -> Hashable:
-        """What decides how it goes on after this word: the word itself, unless its verdict is settled."""
+        """A key shared only by prefixes that have the same future: the verdict if settled, else the word."""
         prefix = self.prefix(word)
         return word if prefix.waiting else prefix.has_accepted
 

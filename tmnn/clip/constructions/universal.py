@@ -111,7 +111,10 @@ def to_universal(pda: Pda) -> ClipNet:
     count, more, fewer = (net.neuron(f"block.{name}") for name in ("count", "more", "fewer"))
 
     def carried_out(op: Op, value: Linear, ceiling: int = 1) -> Linear:
-        """The value, if this is the instruction, its block is active, and no test has just left the block."""
+        """The value, if this is the instruction, its block is active, and no test has just left the block.
+
+        Otherwise `gate` subtracts `ceiling`, which must bound the value, so that the clip leaves 0.
+        """
         return gate(value, when=scanning[op] + active - found - 1, ceiling=ceiling)
 
     # For a stack v, pushing a 0 is v - 3v/4 and popping one is v + 3v. Setting or clearing the top is ±1/2.
@@ -138,10 +141,11 @@ def to_universal(pda: Pda) -> ClipNet:
     }
 
     codes = {symbol: tuple(2 * bit for bit in bits) for symbol, bits in binary_codes(pda.alphabet).items()}
-    # A round takes a tick for each instruction, and one to reload.
+    # `Pace` bounds a step by one round: a tick for each instruction, and one to reload.
     encoding, pace = Encoding(4, codes, pda.blank), Pace(len(digits) + 1, extra=len(digits) + 5)
     network = net.network(pda, [far, near], {}, {}, target="universal", encoding=encoding, pace=pace)
-    # The signals tell no state, so its halts and its marks are not by state as in other nets.
+    # The two {} are the neurons that halt and that begin a step, by state. The signals tell no state, so they
+    # are added below, with None for the state.
     halts = tuple(Halt(signals[verdict].index, None, verdict) for verdict in get_args(Verdict))
     counter = ProgramCounter(whole.index, (popped.index, reloaded.index), _BASE)
     return replace(network, halts=halts, readout=Readout({signals["step"].index: None}, {}, counter))

@@ -79,6 +79,7 @@ def after_input(
             return None
     # `read` is a numerator over `one`. Over that denominator, the numerator of `place` is 1.
     (read,), one = numerators([encoding.digits(word[:-1], _RIGHT)], encoding.base)
+    # The guessed numerators may be fractions themselves, so `combine` brings them to one denominator.
     x = combine(guessed(word[-1], read, 1, one), {}, 1)
     return x._replace(denominator=x.denominator * one)
 
@@ -101,7 +102,8 @@ def after_halt(wiring: Wiring, x: Activations, bits_worth_lifting: float) -> Ite
     """Yield the activations at each tick after the halt `x`, until the output lines are done or overdue.
 
     If the numbers have `bits_worth_lifting` bits or more, the lifted automaton takes most ticks. Those give
-    only the lines' neurons, and the ticks at which the lines are off come first.
+    only the lines' neurons. It records the symbols shown but not when, so its ticks that show nothing are
+    yielded first. The caller needs only the symbols and the number of ticks.
     """
     lines, engine, wait = wiring.net.lines, Literal(wiring, x, through_halt=True), 4
     assert lines
@@ -112,7 +114,7 @@ def after_halt(wiring: Wiring, x: Activations, bits_worth_lifting: float) -> Ite
     # twice as long as the last, so a net that cannot be lifted gets only a few.
     lift_at = left - wait
     while left and not x.is_one(lines.done):
-        engine.advance(1, 1)
+        engine.advance(1, 1)  # at most (ticks, steps), so this is one tick
         x, left = engine.activations(), left - 1
         if left == lift_at and bits >= bits_worth_lifting:
             shown, x = _lifted_output(wiring.net, lines, x, left)
@@ -138,6 +140,7 @@ def _lifted_output(
                 net.encoding.decode(x.numerators[neuron], x.denominator, side)
                 stacks += [(neuron,) * (side == _LEFT), (neuron,) * (side == _RIGHT)]
                 break
+    # Lifting needs the lines' neurons to be no stacks, and each stack's value to show where it ends.
     are_apart = set(lines.neurons).isdisjoint(chain(*stacks))
     if len(stacks) >= MOST_STACKS or not (are_apart and net.encoding.shows_depth):
         return [], x
@@ -166,8 +169,9 @@ def _lifted_output(
         return [], x
     left = ticks
     while left and not engine.stuck:
+        # `advance` takes budgets of (ticks, steps) and returns what is left. `plain` never begins a step.
         left = engine.advance(left, 1)[0]
     # The last stack has the latest symbol on top.
     shown = list(map(shows.__getitem__, reversed(engine.read_stacks()[-1])))
-    # The ticks at which nothing was shown are all put first, as `FinalState.onward` allows.
+    # When each symbol was shown is not known, so the ticks that showed nothing, all zeros, are put first.
     return [Activations({}, 1)] * (ticks - left - len(shown)) + shown, engine.activations()

@@ -72,6 +72,7 @@ def plain_graph(layer: Layer) -> bytes:
     def body(_round: str, _going_on: str, x: str, running: str) -> tuple[str, str, str]:
         return carried(graph.Where(running, graph.tick(x, graph.constant(layer.b, "b")), x))
 
+    # The loop returns all that is carried but the first flag. A row that cannot be trusted becomes NaN.
     last, _ = graph.repeat("Loop", ["max_ticks", *carried("x0")], body)
     graph.Where(graph.Or(graph.outside_unit_interval("x0"), graph.off_grid(last)), np.nan, last, name="x")
     x0, x = (graph.floats(name, "batch", graph.neurons) for name in ("x0", "x"))

@@ -93,6 +93,7 @@ class Terms:
         self.type = FloatType(dtype)
         self.neurons = one = len(net.names)
         self.size = one + 1 + len(net.port.input_names)
+        # `port.rows` maps each neuron's sources to weights, with the input lines numbered after the neurons.
         # The constant takes the place after the neurons, so the inputs move up by one.
         rows = [
             {one: bias, **{source + (source >= one): weight for source, weight in row.items()}}
@@ -116,6 +117,7 @@ class Terms:
         """An exact state as floats: the neurons' values, the modules', and whether none was rounded."""
         nearest, state = self.type.nearest_ratio, np.zeros(self.neurons, self.type.name)
         is_exact, stored = self.holds_blanks, []
+        # `ratios` has (numerator, denominator) for each neuron that is not 0.
         for neuron, ratio in x.ratios().items():
             state[neuron], bits = nearest(*ratio)
             is_exact &= bits != UNHELD
@@ -136,11 +138,11 @@ class Terms:
         return positive, negative
 
     def sum_bits(self, bits: Array) -> Array:
-        """The most bits of any term in each neuron's sum, if the state's entries have these."""
+        """For each neuron, the most bits that any one term of its sum has, given each source's `bits`."""
         return np.maximum.reduceat(bits[self.sources] + self.bits, self.starts)
 
     def matrix(self) -> Array:
-        """W, b and U side by side, as [neurons, sources]."""
+        """The weights W, the biases b and the input lines' weights U side by side, as [neurons, sources]."""
         matrix = np.zeros((self.neurons, self.size), self.type.name)
         matrix[self.targets, self.sources] = self.weights
         return matrix

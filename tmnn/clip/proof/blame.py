@@ -38,7 +38,10 @@ class NetworkLockstep(Lockstep):
     def __init__(
         self, machine: AnyMachine, net: ClipNet, pda: Pda, recompile: Callable[[AnyMachine], ClipNet]
     ) -> None:
-        """Long advice is cut short first, and the machine gets the same digits as the net."""
+        """Give the machine the net's *advice*, the digits of a read-only tape, cut short if they are many.
+
+        `tests_apply` is False if the machine's own digits, for which its tests were written, are others.
+        """
         tested, advice, self.advice_note, self.tests_apply = with_short_advice(machine, net)
         self._simulator = Simulator(tested, "literal")
         self._recompile = partial(recompile, replace(machine, advice=advice))
@@ -50,12 +53,14 @@ class NetworkLockstep(Lockstep):
         The machine is compiled afresh, and both nets are run until a neuron differs. Failing that, a neuron
         is named that the wrong configuration was read from.
         """
-        # There is nothing to trace if the net is not at fault, or if no run starts on this input.
+        # There is nothing to trace if the PDA is at fault, or if `start` returns why the net cannot be run.
+        # The base class's `explained` only gives the states the names that their author wrote.
         if found.level != "net" or isinstance(self.start(found.input), str):
             return super().explained(found)
         simulator, stacks, neuron, step = self._simulator, self.input_for(found.input), None, found.step
         # The net may come from a construction that is not ours. Then only a neuron that is read out is named.
-        # `right` becomes a simulator of the fresh compile, if there is one.
+        # `right` becomes a simulator of the fresh compile, if there is one. `start_whole` begins a run that
+        # computes every neuron, where `start` skips those that the tapes and the state do not depend on.
         right = simulator
         with suppress(TmnnError):
             if (fresh := self._recompile()).encoding == simulator.net.encoding:
@@ -80,6 +85,7 @@ def _first_unlike(run: NetRun, model: NetRun, step: int) -> WrongNeuron | None:
     """
     shared = set(run.net.names) & set(model.net.names)
     first = None
+    # The arguments are the first step, the last step, and the limit on steps.
     ticks = zip(run.each_tick(0, step + 1, step + 1), model.each_tick(0, step + 1, step + 1), strict=False)
     for ours, theirs in ticks:
         found, wanted = _values(run.net, ours), _values(model.net, theirs)

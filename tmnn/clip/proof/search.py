@@ -48,6 +48,7 @@ def candidates(machine: AnyMachine, gaps: Sequence[Gap], has_port: bool) -> Iter
     loading_is_open = (None, id(None)) in open_cases
     seen, steps, promising = set[object](), 0, deque[tuple[str, int]]()
     for word, most_rules in _words(machine, symbols, promising):
+        # The word goes on tape 1, with the head on cell 0.
         run = Execution(machine, load_stacks({1: word}, 0, machine.tapes, machine.alphabet))
         # `last_met` is the latest step at which this word makes a new visit in an open case.
         known, last_met = len(seen), None
@@ -78,12 +79,13 @@ def _words(
     """
     yield from ((word, _LONG_RUN) for word in ["", *symbols])
     yield from {word: 2 * step + _LONG_RUN for _, word, step in rule_words(machine, symbols)}.items()
-    # A neuron that counts or leaks has a case for each step, and goes wrong only late in a run.
+    # A neuron that counts or leaks has a case for each step, and goes wrong only late in a run. `long_words`
+    # gives a word that keeps the machine going, and then runs of one symbol. It gets no words to stretch: ().
     for length in (_LONG_RUN, 10 * _LONG_RUN):
         yield from zip(islice(long_words(machine, symbols, length, (), Random(0)), 4), repeat(4 * length))
     while promising:
         word, rules = promising.popleft()
-        # A pattern has a set of symbols for each cell. The dict drops the words that repeat.
+        # `neighbours` gives each edit as a set of symbols for each cell. The dict drops words that repeat.
         edits = (product(*map(sorted, pattern)) for pattern in neighbours(word, frozenset(symbols)))
         yield from {"".join(cells): rules for each in edits for cells in each}.items()
 
@@ -100,7 +102,8 @@ def example(machine: AnyMachine, induction: Induction, case: Case, where: Functi
     while where.children:
         ways[where.slot].append(way := next(way for way, child in enumerate(where.children) if child.high))
         where = where.children[way]
-    # With memory modules each symbol of a body has a slot, and one that the mask does not test is a blank.
+    # With memory modules each symbol of a body has a slot, listed top first in `chunks.symbols`. One that the
+    # mask does not test is shown as symbol 0, the blank.
     for stack, chunks in enumerate(induction.chunks):
         depth = max((depth for depth, pick in enumerate(chunks.symbols, 1) if pick in ways), default=0)
         ways[body_slot(stack)] = [ways.get(pick, [0])[0] for pick in chunks.symbols[:depth]]

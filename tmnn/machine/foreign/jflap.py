@@ -105,7 +105,9 @@ class _TuringReader:
         """Read the graph, turn its blocks and variables into plain states, and check the result."""
         graph = self._graph(self._file.automaton, level=1)
         stop_on_errors(self._file.errors)
+        # `declared` maps each state to the place in the file that declares it.
         machine, declared = without_variables(*flattened(graph, self._tapes, self._blank))
+        # So far the machine counts as nondeterministic. It stays so only if a reachable state has a choice.
         machine = deterministic_if_possible(machine)
         machine = replace(machine, positions=graph.positions, kind=Kind("tm", "it is a Turing machine"))
         return finish_foreign(machine, self._file.warnings, declared, symbols=self._named_symbols())
@@ -154,8 +156,8 @@ class _TuringReader:
             self._never_fires(rules[0], f"JFLAP stops on entering the final state {quoted(node.name)}")
         elif self._takes_first_match:
             # Two rules that name exactly the same symbols are a choice that the author drew, so both apply.
-            # Otherwise a later rule i gives way to an earlier rule j, and `left` has the pieces that remain
-            # of each.
+            # `narrowed` asks the lambda whether a later rule i gives way to an earlier j that overlaps it,
+            # and `left` has the pieces that remain of each rule.
             left = narrowed(rules, lambda i, j: rules[i].has_wildcard or rules[i].reads != rules[j].reads)
             for rule, pieces in zip(rules, left, strict=True):
                 if not pieces:
@@ -332,7 +334,7 @@ def _transition_elements(converter: Converter, state: str, ids: dict[str, str]) 
         SubElement(element, "to").text = ids[rule.next]
         for tape, (read, write, move) in enumerate(zip(reads, writes, rule.moves, strict=True), 1):
             number = {"tape": str(tape)} if len(reads) > 1 else {}
-            # After `!x`, it takes `~` to write back what was read.
+            # A rule that keeps its symbol has its read as its write. For the read `!x`, that must be `~`.
             for tag, text in [("read", read), ("write", write if len(write) == 1 else "~"), ("move", move)]:
                 SubElement(element, tag, number).text = None if text == BLANK else text
         yield element

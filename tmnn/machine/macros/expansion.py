@@ -90,7 +90,8 @@ class Expansion:
             if state in taken:  # The rule can only have named it in quotes.
                 message = f"{quoted(state)} is the name of a routine's state, so no other rule can leave it"
                 raise line.error(first_token(line.tree), message, "rename the state")
-        # The last copy of a line gets the warning, so reversing makes that the first iteration or call.
+        # A slip is a likely mistake, such as a variable without its braces. The last copy of a line gets the
+        # warning, so reversing makes that the first iteration or call.
         self.states.warn_of_slips(line for _, line, _, _ in reversed(own + called))
         return words.attempt_each(self._plain, own + called, self.faults)
 
@@ -141,6 +142,7 @@ class Expansion:
         line, together = copy.bound(loop, outer), [bindings[0], *takewhile(_is_constant, bindings[1:])]
         names, ranges = list(outer), []
         for binding in together:
+            # `tokens` and `subtrees` are a tree's direct children of each kind: here `c`, and `a..z`.
             (name,), (choices,) = tokens(binding), subtrees(binding)
             with line.locating(name):
                 require_variable(name, names)

@@ -85,7 +85,8 @@ def assemble_page(
     labels, diagram = source_labels(source, drawn=net.tells_states) if source else (None, "")
     # These are the stacks that a PDA looks at besides its input, or None if it pushes onto its input.
     own_stacks = source.own_stacks if isinstance(source, Pda) else None
-    # An automaton's net also has symbols for the stack and the guesses, which its author would not type.
+    # A machine with an `original` was translated from another kind of automaton. Its net also has symbols for
+    # the stack and the guesses, which the author would not type.
     typeable = source.input_alphabet if source and source.original else net.encoding.alphabet
     data = _net_json(net) | {
         "stackNames": names,
@@ -188,6 +189,7 @@ def _net_json(net: Network) -> dict[str, Any]:
     def pairs(values: Mapping[int, Rational]) -> list[tuple[int, int]]:
         return [(neuron, numbers[value]) for neuron, value in sorted(values.items()) if value]
 
+    # `groups` has the neurons by their names up to the first dot.
     readout, groups = net.readout or Readout({}, {}), grouped(net.names)
     groups = groups if len(groups) <= _MOST_GROUPS else {"": list(range(len(net.names)))}
     states = filter(None, {*readout.states.values(), *(halt.state for halt in net.halts)})
@@ -217,7 +219,8 @@ def _net_json(net: Network) -> dict[str, Any]:
         "memory": net.memory and _memory(net, net.memory, numbers),
         "guesses": net.guesses and net.guesses._asdict(),
         "adviceStack": net.advice and advice_stack(net.advice.tape),
-        # This comes last, when the table is full. It is text, since JSON's numbers are floats in a browser.
+        # This comes last, when the table is full. `exact(n, 1)` writes an integer as text, since JSON's
+        # numbers are floats in a browser.
         "numbers": [[exact(n.numerator, 1), exact(n.denominator, 1)] for n in numbers],
     }
 

@@ -88,7 +88,8 @@ def covers_rounding(weights: Weights, margin: float, epsilon: float) -> bool:
     A sum of n terms loses at most n·epsilon of their absolute sum. That must be less than what the noise may
     add to a row through all its weights together. The margin must also cover the error of the tanh.
     """
-    # `others` bounds each row's terms from the line and the biases, and `lost` what its sum may lose.
+    # `entries` has the row, column and value of each recurrent weight that is not 0. `others` bounds each
+    # row's terms from the line and the biases, and `lost` what its sum may lose.
     rows, _, values = weights.entries
     others = abs(weights.weight_ih).max(axis=1) + abs(weights.bias_ih) + abs(weights.bias_hh)
     terms = np.bincount(rows, minlength=len(others)) + _FURTHER_ROUNDINGS
@@ -117,8 +118,9 @@ class _Bounds:
     def __init__(self, weights: Weights, unit: float) -> None:
         """Round the candidate's parameters to multiples of `unit`, and sum up what that leaves over.
 
-        This undoes `Weights.of_circuit`: a recurrent weight gives K, a line's weight 2·L, and a bias the
-        row's sum of K plus 2·c − 1. The rests are taken from one unit, which leaves the clearance.
+        In units, a recurrent weight times `level` is K, a line's weight is 2·L, and a bias is the row's sum
+        of K plus 2·c − 1. With bits as ±1, a neuron's input is then 2·(K·x + L·u + c) − 1, which is odd. So
+        the clearance is one unit less the rests.
         """
         self._cell, size = weights.cell, weights.neurons
         level, block = self._cell.level, _block(weights, self._cell.blocks.index(CANDIDATE))

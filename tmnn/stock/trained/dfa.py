@@ -88,7 +88,8 @@ def dfa_of(machine: AnyMachine, symbols: Sequence[str], classes: Sequence[str], 
         """Run the machine over one symbol, or for None past the word's end, and give what it writes too.
 
         If outputs count, a run that leaves a symbol behind or ends before the word does is refused, unless it
-        rejects there. So the rest of the tape, for which `BEHIND` and `AHEAD` stand, is blank.
+        rejects there. So the marks `BEHIND` and `AHEAD`, which stand in `written` for the rest of the tape on
+        each side, can be read as blanks. A run that never ends, `FOR_EVER`, is always refused.
         """
         after, written = ours.cross(position, symbol)
         written = written.replace(BEHIND, blank).replace(AHEAD, blank).strip(blank)

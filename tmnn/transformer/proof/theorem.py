@@ -14,7 +14,9 @@ The exception is the last token of the context, which must be <limit> whatever c
 A *box* of symbols has a set of them for each column. A *window* lists the candidates for a token and for each
 of the k before it, latest first, as `Subset`s of the tokens. `Subset(tokens, "case")` keeps separate bounds
 for each of its members, the *cases*, so that many are proved at once. Without a name, one interval in each
-coordinate covers all members. `heads` proves where attention goes, and `rounding` bounds float32's errors.
+coordinate covers all members. `Boxes` is a table of such intervals, each a `middle` and a `radius`, and
+`TableSum` and `Residuals` are sums of rows from such tables. `heads` proves where attention goes, and
+`rounding` bounds float32's errors.
 """
 
 from collections import defaultdict
@@ -78,7 +80,8 @@ class _Proof:
         self._specification = _Specification(machine, self._notation)
         self.heads = Heads(gpt, vocabulary, deadline)
         self._readings = [self.heads.reading(column) for column in range(self._notation.columns)]
-        # The positions from which the transcript goes on. The one after them predicts <limit>.
+        # The positions from which the transcript goes on: all but the last two, of which the first predicts
+        # <limit> and the second holds it. `vocabulary.limit` is that token, or None if the model has none.
         self._ordinary = Subset(self.heads.positions[: None if vocabulary.limit is None else -2])
         # For each state, this lists the tokens of the words that lead to it.
         self._leading_to = defaultdict[Control | None, list[int]](list)
@@ -94,11 +97,13 @@ class _Proof:
         any_cell = Subset(tokens.cells)
         for column in range(k):
             new_cells = [any_cell] * column
-            # A window lists the latest token first. In the first round, the right cell is the first cell.
+            # A window lists the latest token first. In the first round, the word is <run>, and the token that
+            # must come next is that of FIRST_CELL.
             window = [*new_cells, Subset(np.array([RUN])), *[Subset(tokens.before_run)] * (k - column)]
             right = np.array([self._vocabulary.of_cell(FIRST_CELL)])
             yield self._whatever_is_read(window, self._ordinary, right, "after <run>")
             for move, shift in SHIFTS.items():
+                # `tokens.later` has the words that may follow a round's cells.
                 moving = np.array([token for token in tokens.later if words[token].moves[column] == move])
                 if not moving.size:
                     continue
@@ -168,6 +173,8 @@ class _Proof:
 
     def _last_stream(self, window: list[Subset], positions: Subset, outputs: list[TableSum]) -> Residuals:
         """The residual stream after both layers, if the heads of layer 1 give these outputs."""
+        # The 1s are the layer. `written` projects a head's output into the stream, and `after_layer` adds
+        # those to the stream and then applies the MLP.
         written = (self.heads.written(1, head, output) for head, output in enumerate(outputs))
         return self.heads.after_layer(1, self.heads.after_layer_0(window, positions), written)
 
@@ -183,7 +190,8 @@ class _Proof:
         # `best_rivals` skips the blocks of tokens that cannot win. With the tokens reversed, the blocks start
         # from the last cell, so each block's cells share their high bits and most blocks are skipped.
         tokens, right = Boxes.exactly(self._gpt.unembedding[::-1]), self._gpt.shape.tokens - 1 - right
-        # This widens the codes to cover the rounding of that dot product.
+        # This widens the codes by `len(passed) + 1` roundings, for that dot product. `TableSum.of` and `by`
+        # only convert to the type that `rounded` takes and back, keeping a row for each case.
         computed = rounding.rounded(TableSum.of(codes, "case"), len(passed) + 1).by("case")
         # Where the right token's embedding a and a rival's b agree, the stream's uncertainty moves both
         # logits alike, and cancels. In each coordinate |a - b| ≤ |a| + |b| - 2ab/m, where m is the largest
@@ -201,6 +209,7 @@ class _Proof:
 
         If one is not positive, this raises `UnprovedError` with a message that begins with `when`.
         """
+        # `anything` bounds a head's output whichever tokens it attends to.
         outputs = [TableSum.of(each.anything) for each in self._readings]
         margins = self._margins(self._last_stream(window, positions, outputs), right)
         if (failing := right[~(margins > 0)]).size:
