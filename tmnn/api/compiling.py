@@ -34,6 +34,7 @@ def load_net(path: StrPath, *, snap: Snap = None) -> Network | Any:
 
     `snap`, such as "1/64", rounds the weights to its multiples.
     """
+    # `imported` does the rounding. `read_weights` needs `snap` only to merge a ReLU export's paired units.
     if is_model_folder(path):
         return imported(read_folder(os.fspath(path)), snap)
     return imported(read_weights(read_file(path), os.fspath(path), snap), snap)

@@ -78,7 +78,8 @@ class Sweep:
 def _run_plain(rows: list[str], max_steps: int) -> Result:
     """Run a machine's rows on a blank tape, in the kernel, with no `Machine` and no net."""
     # The kernel pauses now and then to report progress, and is simply started again. `advance` takes a budget
-    # of ticks and one of steps. Here an edge costs one tick and no step, so the second is 0.
+    # of ticks and one of steps. Here an edge costs one tick and no step, so the second is 0. The walk starts
+    # in state A, with two empty stacks.
     walk, steps, pause = Walk(_BeaverTable(rows), "A", ["", ""]), 0, Pause.TO_REPORT
     while pause is Pause.TO_REPORT:
         took, _, pause = walk.advance(max_steps - steps, 0)
@@ -90,6 +91,7 @@ def _run_plain(rows: list[str], max_steps: int) -> Result:
     # In both results, None stands for the ticks, which only a net has, and "0" is the blank.
     if pause is Pause.STOPPED:
         return Result(Stop.HALT, state, steps, None, tapes, "0")
+    # `cycles` walks on, to see whether the run repeats for ever with a period of at most so many steps.
     return Result(Stop.LIMIT, state, steps, None, tapes, "0", cycles=walk.cycles(period_sought(max_steps)))
 
 
@@ -142,6 +144,6 @@ def _edge(rule: str, ways: int) -> list[int]:
         return [UNKNOWN] * EDGE_SIZE
     # The head's next cell is on top of the stack that it moves towards, so the next node pops that one.
     ahead = _RIGHT if rule[1] == "R" else _LEFT
-    # The digit written goes on the stack behind the head. `push` is its index in `_PUSHES`.
+    # The digit written goes on the other stack, the `partner`. `push` is its index in `_PUSHES`.
     push = 2 * int(rule[0]) + partner(ahead)
     return [_node(rule[2], ahead, ways), 1, 0, push, push + 1]

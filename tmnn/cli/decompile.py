@@ -31,6 +31,8 @@ def command(name: str, output: str | None, against: str | None, as_json: bool) -
     minimal automaton of its answers.
     """
     arguments.only_one_stdin(name, against)
+    # `refuse` raises only if the user typed one of its flags. `check_output` refuses, among other things, an
+    # output that would overwrite `name` or `against`.
     if against is None:
         arguments.refuse("--format", "without --against")
     if output == "-":

@@ -37,8 +37,10 @@ from tmnn.model.tapes import UndecodableError
 def command(name: str, output: str, given: Input, build: Build, **options: Any) -> Exit:
     """Draw a run, a net, its weights or a machine's states."""
     kind, options = options["kind"], options | build.keywords
-    # The default kind depends on the subject, which is not yet read. The first kind has all of their formats.
+    # The default kind depends on the subject, which is not yet read, so the file's ending is checked for
+    # `KINDS[0]`, which has every format that a default kind has. The output must not overwrite `name`.
     arguments.check_output(output, [f".{format_of(output, kind or KINDS[0])}"], name)
+    # A picture that shows no run has no use for these flags, and `refuse` raises if the user typed one.
     if not (of_run := shows_run(kind, options["tick"], has_input=given != Input())):
         arguments.refuse("--max-steps --target" if kind == "states" else "--max-steps", f"to --kind {kind}")
     subject = opening.open_subject(name, build)

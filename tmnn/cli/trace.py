@@ -77,7 +77,8 @@ def command(
         return _record(Runner(subject, build, **how), given, inputs, max_steps, output)
 
     limit = max(first + MAX_STEPS, last or 0) if max_steps is None else max_steps
-    # Once rows reach a terminal, perhaps through a pager, a line of progress would tangle with them.
+    # Once rows reach a terminal, perhaps through a pager, a line of progress would tangle with them. So
+    # unless they go to a file, `watch` shows that line only until step `first`.
     to_file = sys.stdout.seekable() and not is_terminal(sys.stdout)
     try:
         with watch(until=inf if to_file else first) as progress:
@@ -87,6 +88,7 @@ def command(
             if traced.job.search and traced.job.search.verdict == "reject":
                 note("no path accepts, so this is one that gets furthest")
             if last is not None:
+                # This refuses a net that does not mark where its steps begin, since --to counts steps.
                 require_steps(traced.job.runner.runnable)
             (_show_ticks if neurons else _show_steps)(traced, as_json)
             # The steps that were asked for are all shown, so the run need not go on to its end.
@@ -157,6 +159,7 @@ def _record(runner: Runner, given: Input, inputs: str | None, max_steps: int | N
             place = "" if inputs is None else streams.place(inputs, number)
             try:
                 each = given if inputs is None else given.with_word(line)
+                # `load_to_watch` is `load`, but raises if a search for guesses leaves no path to record.
                 result = recording.add(runner.load_to_watch(each, progress=progress))
             except TmnnError as error:
                 raise TmnnError(place + error.summary) from None

@@ -11,6 +11,9 @@ In the net a stack is one number (see `encoding`), which is the sum of the neuro
 *Loading* writes it to the first of those, with `net.pad` blanks on top, the *padding*. The *engines* compute
 ticks exactly. *Advice* is a read-only tape that is the same for every input, whose symbols are called its
 digits. A *chunk* is a fixed number of a stack's symbols, encoded as one number.
+
+`Activations` has the neurons that are not 0, as numerators over one denominator. `combine(a, b, d)` makes one
+from two mappings by neuron: `a` has ordinary fractions, and `b` has numerators over d.
 """
 
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
@@ -214,7 +217,7 @@ class AdviceWeight(Port):
     def digits_in(self, net: ClipWeights) -> str:
         """Decode the advice from the weight, which must be the value of a string without blanks."""
         stack = advice_stack(self.tape)
-        # The padding only shrinks the advice's value, so dividing undoes it.
+        # Each blank of the padding only multiplies the advice's value by `shrink`, so dividing undoes it.
         value = net.rows[self.target].get(self.source, 0) / net.encoding.shrink**net.pad
         try:
             digits = net.encoding.decode(value.numerator, value.denominator, stack)
@@ -254,6 +257,7 @@ class AdviceWeight(Port):
             return Feed(stacks)
         if not stacks[stack]:
             return Feed(stacks, [combine({entry: net.rows[self.target].get(self.source, 0)}, {}, 1)])
+        # A blank of the padding is `width` zeros. `numerators` reads the digits as a fraction below 1.
         under_padding = ZERO_DIGIT * (net.pad * encoding.width) + encoding.digits(stacks[stack], stack)
         (value,), denominator = numerators([under_padding], encoding.base)
         return Feed(with_digits(stacks, self.tape, ""), [Activations({entry: value}, denominator)])

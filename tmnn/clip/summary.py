@@ -97,7 +97,7 @@ def _updates(net: ClipNet) -> Iterator[tuple[str, list[tuple[str, Rational]], Ra
 def _program_length(net: ClipNet) -> int | None:
     """How many instructions the program of a `universal` net has, or None for any other net.
 
-    At tick 0 nothing is left to scan, so the program counter then reads as the program's length.
+    `read_counter` gives the program's length less that of the part still to scan, which is empty at tick 0.
     """
     if not (net.readout and net.readout.counter):
         return None

@@ -14,6 +14,10 @@ A *control* is a state with the guesses that it has seen but not used. Controls 
 them is the bits of an integer. *Contents* are all the other stacks, and a *view* is the few top symbols of
 them that the automaton looks at. A *level* is a depth of the search. The first step only loads the input, as
 a net's does, and is not counted in the result.
+
+A `Change` has a triple for each stack that a step alters: the stack, how many symbols it pops, and those that
+it then pushes, top last. A `Choice` is one step of a control: the guesses that it is the first to look at,
+its change or else a `PathEnd`, and the next control's number.
 """
 
 from collections import defaultdict
@@ -231,6 +235,7 @@ class _Search:
 
     def _new_cell(self, below: int, symbol: int) -> int:
         """The cell for a symbol on top of a stack. A blank that is dropped leaves the empty stack empty."""
+        # Bottom blanks are dropped so that a head that walks off into the blanks meets the same stacks again.
         if (below, symbol) == (0, BLANK) and self._automaton.drops_blanks:
             return 0
         cell = self._cells[below, symbol] = len(self._tops)
@@ -250,6 +255,8 @@ class _Search:
         """
         automaton = self._automaton
         useful: dict[int, dict[Contents, int]] = defaultdict(dict)
+        # In a view's table, `forward[end].domain` is the set of controls that end so, and
+        # `backward[change].image(targets)` is the set of those that the change takes to one of `targets`.
         useful[last] = {each: automaton.tables[self._view(each)].forward[end].domain for each in ends}
         # Where forced pops lead from a level and contents: the level, the contents and the control.
         skips: dict[tuple[int, Contents], tuple[int, Contents, int]] = {}
@@ -279,7 +286,7 @@ class _Search:
                     contents, control = after, following
                     path += guesses
                     break
-        # The guesses that have only been looked at are no part of the path.
+        # A control is (state, guesses seen but not used), and those guesses are no part of the path.
         return "".join(map(chr, path[: len(path) - len(automaton.controls[control][1])]))
 
 

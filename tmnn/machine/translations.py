@@ -135,13 +135,14 @@ def to_guessing(machine: S) -> S:
             continue
         for rule, guess in zip(rivals, symbols, strict=False):
             rules.append(_with_guess(rule, Read.of(guess), moves_on=True))
-        # With no rule here the machine would stop, and in an accept state that would be an acceptance.
-        # So any guess that picks none of the rivals leads to `stuck`, which does not accept.
+        # With no rule here the machine would stop, and in an accept state that would be an acceptance. So any
+        # other guess leads to `stuck`, which does not accept. A wildcard reads all but its symbols.
         no_guess = Read(frozenset(symbols[: len(rivals)]), wildcard=True)
         rules.append(_with_guess(_only_changing_state(rivals[0], stuck), no_guess, moves_on=False))
         limits.RULES.enforce(len(rules))
     fields: dict[str, Any] = {}
     if isinstance(machine, Pda):
+        # These are the names of the new tape's two stacks. No rule touches the left one, so it has none.
         fields["stacks"] = (*machine.stacks, None, unused_name("guesses", machine.stacks))
     return replace(
         machine,

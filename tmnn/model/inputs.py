@@ -71,6 +71,7 @@ class Input:
         """
         if isinstance(word, Input):
             return word
+        # `whole` makes an int, or raises a TypeError that names the argument.
         further = {whole(number, "tapes"): nfc(content) for number, content in (tapes or {}).items()}
         if word is not None and 1 in further:
             raise TmnnError("the first tape is given twice", "the input is what lies on tape 1")
@@ -79,6 +80,7 @@ class Input:
             None if head is None else whole(head, "head"),
             further,
             guesses,
+            # The advice may be endless, so it is read lazily: 1, 2, 4 and more pieces at a time.
             None if advice is None else AdviceStream(in_growing_chunks(advice)),
         )
 

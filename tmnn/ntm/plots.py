@@ -7,6 +7,9 @@ Each figure is drawn on a `Sheet`, a matplotlib figure whose `begin` takes a wid
 title and notes. A `TrainingRun` has its `task`, its settings in `recipe`, its `history` of validations, and
 its best `model`. A batch's arrays are (steps, sequences, channels), and its `scored` marks the steps at which
 an answer is due.
+
+`task.sample(generator, count, size)` makes a batch of `count` sequences. `run.model(size)` is the best model
+with enough rows of memory for that size, and its `unroll` yields (state, logits) after each step.
 """
 
 from collections.abc import Mapping, Sequence

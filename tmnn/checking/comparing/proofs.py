@@ -13,7 +13,8 @@ each pair, they always do.
 Both work on the machines as PDAs, the reference first. Tape t is stacks 2t and 2t + 1, with the head's cell
 on top of the second. A rule has a read for each stack, which is ANY if it does not look there, and an effect:
 whether it pops, and what it pushes. It pushes symbols, or a `Top`, which copies the top of some stack. The
-`Judge` says what must be the same, and translates the blank between the two machines (see `judging`).
+`Judge` translates the blank between the two machines, and its `by` says what must be the same: the "verdict",
+the "output" on the first tape, "both", or "jflap-output", which runs from the head to the next blank.
 """
 
 from collections.abc import Hashable, Iterable, Sequence

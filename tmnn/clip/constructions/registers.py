@@ -14,7 +14,8 @@ and choosing among them costs no tick.
 A *case* is a part of a rule that overlaps no other (see `machine.translations`). For each stack, `case.reads`
 has the set of tops that it takes, `case.whole` the set that its whole rule takes, and `case.effects` says
 whether to pop and what then to push. A pushed item is a symbol, or `Top(s)` for the top of stack s before the
-step. A *bit* is a linear form that is 0 or 1, and `gate(v, when=b)` makes a neuron v only if b is 1.
+step. A *bit* is a linear form that is 0 or 1, and `gate(v, when=b, ceiling=c)` is v - c·(1 - b). If v is at
+most c, which is 1 by default, a neuron with that update is v when b is 1, and otherwise 0.
 """
 
 from collections.abc import Iterable, Mapping, Sequence
@@ -198,6 +199,7 @@ class RuleNet:
     def numbered(self, stacks: Sequence[Linear], halts: ByState, states: ByState, **fields: Any) -> ClipNet:
         """Finish the net with `Circuit.network`, adding the encoding and the forms that read each cell."""
         encoding = Encoding(self.base, {symbol: (d,) for symbol, d in self.digits.items()}, self.pda.blank)
+        # A cell is read as its symbol's digit less the blank's, which is 1.
         held = {stack: self.digit(Register(stack, "cell")) - 1 for stack in self.held}
         return self.net.network(self.pda, stacks, halts, states, held, encoding=encoding, **fields)
 

@@ -72,8 +72,9 @@ class Lifted:
             cell = net.read_cell(x, stack) if seats[-1].held else ""
             stacks.append(lifter.numbering.encode(cell + symbols))
         values = {neuron: Fraction(*lowest_terms(value, x.denominator)) for neuron, value in rest.items()}
-        # `restated` is told that the top symbols have just been pushed. A neuron whose constant only shows
-        # such a symbol then becomes a function of that place, as in the patterns that lifting finds.
+        # `restated` is told that the top symbols have just been pushed, after 0 pops and with no reads
+        # (`{}`). A neuron whose constant only shows such a symbol then becomes a function of that place, as
+        # in the patterns that lifting finds. Forms look at a held symbol and at the `SPELLED_OUT` below it.
         tops = [symbols[: 1 + SPELLED_OUT].ljust(1 + SPELLED_OUT, chr(EMPTY)) for symbols in stacks]
         known = [Rewrite(0, tuple(map(ord, top))) for top in tops]
         forms = lifter.ticker.constants(values)
@@ -150,6 +151,7 @@ class Fast:
             x = self._activations_at_the_start(depth)
             self._inside[depth] = literal_engine(self._lifter.wiring, x), 0, x.omitted
         engine, ticks, omitted = self._inside[depth]
+        # The budgets are (ticks, steps). No step begins inside a transition, so only the ticks run out.
         engine.advance(self._ticks_inside - ticks, 1)
         self._inside[depth] = engine, self._ticks_inside, omitted
         return engine.activations()._replace(omitted=omitted)
@@ -189,6 +191,7 @@ class Fast:
         cut = [self._cut(stack, depth) for stack in range(len(net.stacks))]
         omitted = tuple([self._walk.height(stack) - len(symbols) for stack, symbols in enumerate(cut)])
         # Each stack's value, less any top symbol that is held apart, goes in the neuron that its seat names.
+        # With memory modules that neuron takes only `seat.size` symbols, and the rest are cut into chunks.
         bodies = [symbols[seat.held :] for symbols, seat in zip(cut, pattern.seats, strict=True)]
         tops = [(seat.neuron, seat.size) for seat in pattern.seats]
         return net.port.holding(net, small, bodies, tops)._replace(omitted=omitted)

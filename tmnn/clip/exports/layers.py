@@ -33,6 +33,7 @@ class Layer:
 
     def __init__(self, net: ClipNet, dtype: str, relu: bool) -> None:
         """Make the arrays `w`, `u`, `b` and `x0` in this type, and find their grid and safe depth."""
+        # These are the neurons that memory modules read and write. The call raises if modules share one.
         if attached_neurons(net).size and relu:
             message = "this network has memory modules, which a torch.nn.RNN has no place for"
             raise TmnnError(message, "write an .onnx file, or use `tmnn.to_torch`")
@@ -40,11 +41,13 @@ class Layer:
         limits.DENSE_NEURONS.enforce(neurons * (1 + relu), "with two units for each neuron" if relu else "")
         self.net, self.dtype, self.relu, self.terms = net, dtype, relu, (terms := Terms(net, dtype))
         self._require_held()
+        # With memory modules, `wide` admits sums that are exact only while few of their terms are active.
         self.grid = Grid(net, terms, relu=relu, wide=True)
         w, biases, u = (part.copy() for part in np.hsplit(terms.matrix(), [neurons, neurons + 1]))
         b, x0 = biases.ravel(), terms.initial.astype(dtype)
         # The ReLU layout also needs each b - 1 to be exact.
         always_rounds = self.grid.always_rounds or (relu and ((b - 1) + 1 != b).any())
+        # `in_range` says that no number is too large, and `holds_blanks` that a chunk of blanks is exact.
         if always_rounds or not (terms.in_range and terms.holds_blanks):
             raise self._refusal(f"this network's sums can round in {dtype} on any input")
         if relu:

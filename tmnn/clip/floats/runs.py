@@ -51,6 +51,7 @@ def batch_of(net: ClipNet, terms: Terms, starts: Sequence[Start]) -> RunBatch:
     store, depths = None, np.array([list(map(len, modules)) for modules in stored])
     if net.memory:
         lanes = [[(blank, *held) for blank, held in zip(terms.blanks, each, strict=True)] for each in stored]
+        # The values are padded with 0 to one length, and `.T` makes them [levels, modules, runs].
         store = Store.of(net, padded_levels(lanes, terms.type.name, 0).T, depths.T)
     return RunBatch(net, np.array(states).T, store, [each[1] for each in stacks])
 
@@ -113,6 +114,7 @@ class FloatSimulator:
             loaded = net.load(stacks)
         except TmnnError as error:
             return error
+        # A run that the type cannot even start is out of precision at tick 0, after 0 steps.
         if not self.terms.in_range:
             return self._out_of_precision("cannot hold the net's largest number", 0, 0)
         state, stored, is_exact = self.terms.to_floats(loaded)
@@ -134,7 +136,7 @@ class FloatSimulator:
             states = batch.advance(max(1, min(batch.now + 8, self._capacity // len(runs))), self._product)
             begins, halted = begins_and_halts(self.net, states)
             # `stops` says which runs are over. Those in `columns` have a last state, `offsets` into the
-            # stretch.
+            # stretch. `doubts` marks the states whose next tick may round.
             stops, offsets, columns = endings.update(begins, halted, self._guard.doubts(states))
             if len(columns):
                 last.update(zip(runs[columns], zip(*batch.at(offsets, columns), strict=True), strict=True))
@@ -164,7 +166,8 @@ class FloatSimulator:
             return self._out_of_precision(self._cause(state), tick + 1, steps)
         if net.lines and reason == End.HALT:
             # The output follows the halt, so each tick until `done` is on must be exact too.
-            # The run goes on alone, with silent input lines, for as long as any output could take.
+            # The run goes on alone, with no memory and an empty word on its input lines, for as long as the
+            # longest output could take, given that each stack fits in the type's bits.
             batch = RunBatch(net, state[:neurons, None], None, [""])
             states = batch.advance(most_output_ticks(self.terms.type.precision) + 1, self._product)
             states = states[: 1 + np.flatnonzero(states[:, net.lines.done] == 1).min(initial=len(states))]

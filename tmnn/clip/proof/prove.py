@@ -85,6 +85,7 @@ def prove_network(machine: AnyMachine, net: ClipNet, deadline: Deadline, entries
     net, *_ = with_short_advice(machine, net)
     wiring = Wiring(net)
     if lacking := [symbol for symbol in machine.alphabet if symbol not in net.encoding.codes]:
+        # The input to try is that symbol alone, for 0 steps.
         return Open(f"the net has no code for the symbol {quoted(lacking[0])}", [(lacking[0], 0)])
     if net.bits and not machine.bits:
         return Open("the net's stacks hold only bits, and the machine has no `bits: yes`")
@@ -117,6 +118,7 @@ def prove_network(machine: AnyMachine, net: ClipNet, deadline: Deadline, entries
             rounding=rounding,
         )
 
+    # The flag makes `candidates` begin with random words, which best show faults in lines or memory.
     (case, where, reason), inputs = gaps[0], candidates(machine, gaps, bool(net.lines or net.memory))
     # A `Case` is a step of the machine. Any other is a tick of the input or output lines.
     if isinstance(case, Case):

@@ -8,6 +8,9 @@ The automaton comes as a `OneWay` (see `one_way.py`), whose transitions read str
 transition. A state that is added here is *inner*: passing through it is no step of the author's. `Names`
 gives out unused names, and records which states are inner and what traces show in their place. A rule's
 `origins` are the author's transitions that it stands for.
+
+`automaton.states` maps each state to its `Span`, its place in the file. `names.within(state, wanted)` makes
+an inner state, named like `wanted`, that traces show as `state`.
 """
 
 from collections import defaultdict
@@ -53,6 +56,7 @@ def finite_machine(automaton: OneWay) -> Machine:
     # that the state in which a compiled net halts tells which final state it was.
     accept = {name: names.within(name, "accept") for name in states if automaton.final & {*states[name]}}
     for state, following in accept.items():
+        # The two empty strings are what it pops and pushes, which only a pushdown automaton does.
         at_the_end = OneWayTransition(state, BLANK, "", "", following, automaton.states.get(state))
         moves.append((state, [at_the_end], following))
     # One rule takes all the letters that lead from one state to another. An empty transition has its own.
@@ -65,6 +69,7 @@ def finite_machine(automaton: OneWay) -> Machine:
         start=next(iter(states)),
         accept=frozenset(accept.values()),
         nondeterministic=not subsets,
+        # This is the automaton as its author drew it. The second string explains its arrows' labels.
         original=automaton.original("finite", "what is read")._replace(sets=names.members),
         kind=automaton.finite_kind,
     )

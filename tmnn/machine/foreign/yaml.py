@@ -77,6 +77,7 @@ class _YamlReader:
         blank, start = _symbol(self._top["blank"]), self._state(self._top["start state"])
         given = self._top.get("input")
         word = _text(given, "the input") if given and not given.is_null else ""
+        # `attempt_each` maps a function over items, and turns one that raises into an entry of `_faults`.
         entries = chain(*attempt_each(self._entries, self._table, self._faults))
         rules = attempt_each(lambda entry: self._rule(*entry), entries, self._faults)
         stop_on_errors(self._faults)
@@ -85,6 +86,7 @@ class _YamlReader:
         rules = [rule for rule in rules if rule.reads[0].symbols]
         declared = {state: entry.key.span for state, entry in self._table.items()}
         machine = Machine(rules=tuple(rules), start=start, blank=blank, name=name or None)
+        # The format has no verdicts, so states with names such as `accept` and `reject` are given them.
         machine = common.with_named_verdicts(machine, declared)
         return common.finish_foreign(machine, self._faults, declared, default_input=word, symbols=written)
 
@@ -211,8 +213,10 @@ _Dumper.add_implicit_resolver("tag:yaml.org,2002:float", re.compile(r"[-+]?(_*[0
 def write_yaml(machine: Machine) -> Conversion:
     """The machine as the text that goes into the site's editor."""
     converter = Converter(machine, "yaml", machine.blank, can_stay=False)
-    # YAML can quote any symbol, so only the limits that all the simulators share are checked.
+    # YAML can quote any symbol. So the test is `bool`, which all pass, and needs no hint. Only the limits
+    # that all the simulators share are checked.
     converter.require_symbols(bool, "")
+    # Accept and reject states get `fixed` names that show their verdicts. Others keep theirs, if plain.
     fixed = converter.verdict_names()
     names = converter.state_names(common.is_plain_name, fixed)
     lines = [f"name: {_write_scalar(machine.name)}"] if machine.name else []
@@ -233,6 +237,7 @@ def _write_rules(converter: Converter, state: str, names: dict[str, str]) -> Ite
 
     `names` maps each state to its name in the file. A rule with many symbols takes several lines.
     """
+    # `pieces` gives each rule with the symbols, for each tape, that no earlier rule takes.
     for rule, (symbols,) in converter.pieces(state):
         (write,), (move,) = rule.writes, rule.moves
         parts = [] if write is None else [f"write: {_write_scalar(write)}"]

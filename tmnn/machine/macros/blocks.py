@@ -88,6 +88,7 @@ def read_blocks(lines: Iterable[Line], language: str, faults: list[Diagnostic]) 
             if statement.tree.data in ("loop", "routine", "") and _OPENS_A_BLOCK.match(line.text):
                 open_blocks.append((indent, statement))
 
+    # This calls `add` on each line. An error goes into `faults`, and the next line is still read.
     attempt_each(add, lines, faults)
     if not all(line.is_plain for line in top):
         # In a plain file, `accept: at(0,1)` names the two states `at(0` and `1)`. A file with macros may have
@@ -120,6 +121,7 @@ def _parse(line: Statement, language: str, *, in_block: bool) -> None:
         line.tree = _tree(_with_macros(language, line, in_block=in_block), line, errors) or line.tree
     if line.tree.data:
         return
+    # `syntax_error` takes a function that makes a hint from the word at which the parser stopped.
     with_braces = _tree(macro_parser(language, braces=True), line, [])
     if with_braces and with_braces.data == "loop":  # A range may use a variable from earlier in its own line.
         line.tree = with_braces

@@ -95,6 +95,7 @@ def draw_activations(sheet: Sheet, plotted: PlottedRun) -> None:
     that were ever active. Pixels that no active neuron covers stay NaN, and are drawn white.
     """
     names, run = plotted.net.names, plotted.start(every_neuron=True)
+    # `each_tick` takes the first step, the last and the run's limit, and yields (tick, activations).
     ticks = [
         {neuron: value / x.denominator for neuron, value in x.numerators.items()}
         for _, x in islice(run.each_tick(0, plotted.max_steps, plotted.max_steps), _MOST_TICKS + 1)

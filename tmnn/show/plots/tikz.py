@@ -80,6 +80,7 @@ class TikzPen:
         shows no title and no notes.
         """
         limits.TIKZ_SIDE.enforce(round(max(size.real, size.imag)))
+        # A page has a `heading` of title and notes, and below it the drawing's `room`. Both are heights.
         page = self._frame.page(size * shrink, title, notes, self.text)
         limits.TIKZ_SIDE.enforce(round(height := page.heading + page.room))
         self.scale, corner = page.fit(size)

@@ -161,6 +161,8 @@ def weights_from(arrays: Mapping[str, Any], cell: Cell, layout: BitLayout) -> We
     # `ModelFile.array` refuses an array that is missing, has another shape, or is not all finite numbers.
     neurons, source = len(layout.names), ModelFile(Meta({}, "meta"), arrays)
     require_room(cell, neurons)
+    # PyTorch stacks a block of rows for each gate and for the candidate. The `PARAMETERS` are the input
+    # weights, the recurrent weights and the two biases.
     rows = len(cell.blocks) * neurons
     shapes = (rows, layout.start_line + 1), (rows, neurons), (rows,), (rows,)
 

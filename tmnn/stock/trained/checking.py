@@ -50,6 +50,7 @@ def check_answers(machine: AnyMachine, net: Model, trials: Trials) -> Report:
     "agreed".
     """
     assert isinstance(net, TrainedNet)
+    # `covering` gives the net itself, but raises if the user's word has a symbol that the net cannot read.
     _require_comparable(machine, net.covering(trials.word or ""), trials)
     answers = _AnswerCheck(machine.with_symbols(net.symbols), net, trials)
     report = check_model(answers, net, trials, net.symbols)
@@ -93,6 +94,7 @@ class _AnswerCheck(Lockstep):
         """
         net, classes, numbers = self._net.recurrent, self._net.classes, self._net.numbers(word)
         (expected, answer), found = self._expected(word), net.answers(net.after(numbers))[0]
+        # Both results give a number of steps, and for a trained net that is one for each symbol.
         if answer is None or answer == found or not is_surely_wrong(net, numbers, answer):
             return Agreement(len(word), "halt" if answer == found else "limit")
         return Difference(word, len(word), "net", expected, _snapshot(*ending_of(classes[found])))
@@ -153,6 +155,7 @@ class _AnswerCheck(Lockstep):
             for seed in seeds:
                 words += [explorer.stretched(seed, times - 1), "".join(s * times for s in seed), seed * times]
             if self._work < _MOST_SYMBOLS:  # These are random, so one tells nothing of the next.
+                # They have the length `times`, and the `()` gives `long_words` no seeds to stretch.
                 words += explorer.long_words(machine, symbols, times, (), random)
             near = [[word, word[1:], word[:-1], word[:1] + word, word + word[-1:]] for word in words]
             return {word: series for series, word in enumerate(chain(*near)) if len(word) <= LONGEST}
@@ -172,6 +175,7 @@ class _AnswerCheck(Lockstep):
         surely departs from the machine's last answer in that series.
         """
         words, net = sorted(filter(self._trials.matches, series), key=len), self._net.recurrent
+        # `answers_to` needs the shorter words first. It gives a row for each start state, and there is one.
         found = net.answers_to(list(map(self._net.numbers, words)), net.initial[None])[0]
         for word, answer in zip(words, found, strict=True):
             last = None if self._work < _MOST_SYMBOLS else self._last_answers.get(series[word])
@@ -188,6 +192,7 @@ class _AnswerCheck(Lockstep):
         # `reach` has a wrong word if the refuter found one, and samples of the hidden states that it met.
         reach = self._reach or refute(self._net.recurrent, dfa)
         if reach.word is not None:
+            # The checker will try this word. The 0 is its number of steps, which `compare` does not use.
             return Open("the net seems wrong on some word", [(self._net.spelled(reach.word), 0)])
         invariant = find_invariant(self._net.recurrent, dfa, reach, deadline)
         if holds(self._net.recurrent, dfa, invariant, deadline):
@@ -222,7 +227,8 @@ def _answers_by_output(machine: AnyMachine, net: TrainedNet, trials: Trials) -> 
 
     Its kind or its tests may say so. If not, it does if it writes outputs and rejects no short word.
     """
-    # `readings` lists the ways in which the machine may be meant to be compared. One alone settles it.
+    # `readings` lists the ways in which two machines may be meant to be compared, here the machine and
+    # itself. If it lists only one, that settles it.
     if (meant := readings(machine, machine, machine.tests)) in (["verdict"], ["output"]):
         return meant == ["output"]
     writes = False

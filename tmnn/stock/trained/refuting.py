@@ -52,6 +52,7 @@ def refute(net: Recurrent, dfa: Dfa, seed: int = 0) -> Reach:
     The beam has a row of `hidden` and an entry of `states` for each word. At each length it tests the word
     with the least margin, keeps some rows, may save them as samples, and extends each by every symbol.
     """
+    # The embedding has a row for each symbol.
     random, symbols = np.random.default_rng(abs(seed)), len(net.embedding)
     hidden, states = net.initial[None], np.zeros(1, np.intp)
     # For each length, the rows that were kept. Row r continues the kept word r // symbols by r % symbols.
@@ -78,6 +79,7 @@ def refute(net: Recurrent, dfa: Dfa, seed: int = 0) -> Reach:
         if is_unmet[states].any() or (is_due and sum(each.size for each, _ in samples) < _MOST_NUMBERS):
             samples.append((hidden, states))
             is_unmet[states] = False
+        # `net.weights` counts the weights, so it is about the multiplications in one row's step.
         work += len(kept) * symbols * (net.weights + _WORK_OF_A_ROW) + len(dfa.moves) * _WORK_OF_A_STATE
         hidden = net.step(np.repeat(hidden, symbols, axis=0), np.tile(np.arange(symbols), len(kept)))
         states = dfa.moves[states].ravel()

@@ -12,6 +12,9 @@ and `size` is the greatest absolute value there. `hull()` is one box around all 
 `fixed` plus any one row from each of its named tables, the *choices*. `by(name)` has a row for each value of
 that choice, whatever the others are. `Residuals` is such a set of residual streams, with their `hull` and
 their *moments*: each one's sum and sum of squares. A `Module` is a pair (weight, bias).
+
+`each(f)` applies f to `fixed` and to every table. `widened(r)` adds r to the radius, and `rescaled(share)`
+covers multiplying by any factor within `share` of 1.
 """
 
 import numpy as np
