@@ -2,8 +2,11 @@
 
 A *target* is a construction that turns a machine into weights, and has a row in `TARGETS`. Its *family* is
 the class of its models. A *format* is a file's ending, and a *layout* is the stock architecture whose weights
-the export imitates, such as `torch-gru`. `hf`, a Hugging Face folder, is both. Each `require…` of a `Build`
-refuses a target that cannot do something, and its last argument names that in the message.
+the export imitates, such as `torch-gru`. `hf`, a Hugging Face folder, is both.
+
+A *subject* is a machine or a compiled net. A `Build` is a target with its `options`, such as `cells`. Its
+`model_with` compiles a machine, and gives a net as it is. Each `require…` refuses a subject that cannot do
+something, and its last argument names that thing in the message.
 """
 
 import os

@@ -41,6 +41,8 @@ def view(
         raise TmnnError(f"cannot write a page to {quoted(Path(path).name)}", "end its name in .html")
     (build := Build(target)).require(subject, Network, "page")
     given = Input.of(input, head, tapes, guesses)
+    # The job has the input as stacks, and a runner whose net has all of the input's symbols in its alphabet.
+    # `job.search` is the result of the search for guesses, or None if there was no such search.
     job = Runner(subject, build).load(given)
     stacks = job.stacks
     # The first tape counts as a whole, and every other stack by itself.

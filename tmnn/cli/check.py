@@ -101,8 +101,9 @@ def command(names: tuple[str, ...], build: Build, many: bool, batch: Batch, **op
     proof for all inputs. With no NET, the machine is compiled first. A net from `tmnn.from_torch` is
     compared by its answer to each word.
     """
-    names = tuple(arguments.expanded(names))
+    names = tuple(arguments.expanded(names))  # Windows' shells leave wildcards to the program.
     no_proof, require_proof = options.pop("no_proof"), options.pop("require_proof")
+    # `refuse(flags, where)` raises "FLAG does not apply WHERE", but only if the user typed one of the flags.
     if no_proof:
         arguments.refuse("--require-proof --timeout", "to --no-proof")
     if options["input"] is not None:
@@ -115,6 +116,7 @@ def command(names: tuple[str, ...], build: Build, many: bool, batch: Batch, **op
             raise click.UsageError(_ONE_OR_ALL)
     arguments.only_one_stdin(*names)
     checker = _Checker({**options, "proof": not no_proof}, build, require_proof, _flags_to_repeat(build))
+    # With --junit, the rows that are added to this list are written as XML when the block ends.
     with batch.reported("check", *names) as rows:
         if many:
             rows += _check_all(machine_files(names), checker, batch)
@@ -140,6 +142,7 @@ def _check_all(files: list[str], checker: _Checker, batch: Batch) -> list[Row]:
     def show(row: Row) -> None:
         batch.say_row(row, table_line(row, width), seconds=round(row.seconds, 3))
 
+    # Each file is read in this process, and a worker then calls `checker.row(file, machine)`.
     rows = batch.each_row(files, lambda file: read_machine(open_source(file)), checker.row, show)
     note(totals(rows))
     return rows

@@ -22,8 +22,8 @@ def command(name: str, equations: bool, build: Build, as_json: bool) -> None:
     if as_json:
         say_json(inspect(subject, equations=equations, **build.keywords))
         return
-    # Both calls compile a machine. Only a `Network` has equations, so the first refuses any other kind of
-    # net.
+    # `model_with` and `model_of` both compile a machine, and give a net as it is. Only a `Network` has
+    # equations, so `model_with` refuses any other kind of net.
     net = build.model_with(subject, Network) if equations else None
     for label, value in (net or build.model_of(subject)).description():
         say(f"{label:<9} {printable(str(value))}")

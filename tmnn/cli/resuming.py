@@ -108,7 +108,7 @@ class ResultsFile:
             note(f"note: if you are sure of them, save this as {self._record}: {json.dumps(self._facts())}")
 
     def add(self, lines: list[str]) -> None:
-        """Take the next lines of results. While old rows are left they must agree, and the rest are added."""
+        """Compare these new lines of results with any old rows that are left, and append the other lines."""
         for at, line in enumerate(lines):
             if not (old := next(self._unmatched, None)):
                 self._first = self._first or self._parse(line)

@@ -10,7 +10,8 @@ and cross a block that it has met before in one *macro step*.
 
 A run has three budgets. *Ticks* are a net's updates, or a machine's rules. *Steps* are the moves that the
 machine's author wrote. *Work* is the kernel's own effort, counted in edges. Symbols are numbers, and an empty
-stack shows EMPTY.
+stack shows EMPTY. `kernel.top(stack, n)` gives the top n symbols as a string of their `chr`s, and
+`kernel.height(stack, EMPTY)` is a stack's full depth.
 """
 
 from collections.abc import Generator, Sequence
@@ -60,6 +61,7 @@ class Walk:
     def __init__(self, table: EdgeTable, state: Any, stacks: Sequence[str]) -> None:
         """Load the stacks into a kernel. `_numbers` numbers the stacks, and a symbol takes `_bits` bits."""
         self._numbers, self._most_work = range(len(stacks)), _WORK_IN_A_CALL[kernel_name()]
+        # `table.ways` counts the symbols and EMPTY.
         self._table, self._node, self._bits = table, table.start(state), (table.ways - 1).bit_length()
         # Macro steps are for a single tape, so several tapes stay with plain edges.
         self._schedule = _width_schedule(_BITS_IN_A_BLOCK // self._bits if len(stacks) == 2 else 0)
@@ -84,6 +86,7 @@ class Walk:
             table, work = self._table, min(self._work_at_this_width, self._most_work)
             # `given` and `left` are each a pair of ticks and steps: the budgets before and after the call.
             given = min(ticks - took, _LARGEST_BUDGET), min(steps - begun, _LARGEST_BUDGET)
+            # The kernel returns the node that it has reached, and what is left of ticks, steps and work.
             self._node, *left, unused = self._kernel.run(table.edges, table.pushes, self._node, *given, work)
             took, begun = took + given[0] - left[0], begun + given[1] - left[1]
             self._ticks_at_this_width += given[0] - left[0]
@@ -161,7 +164,7 @@ class Walk:
 
         The node may have buffered symbols that the kernel has popped only to look at them. It may also have
         deferred a move of the head: the top of each stack in `deferred` then belongs on its partner, the
-        other stack of the same tape.
+        other stack of the same tape. An empty stack, whose top is EMPTY or 0, hands over a BLANK.
         """
         _, buffer, deferred = self._table.node_states[self._node]
         above = "".join(map(chr, buffer[stack]))

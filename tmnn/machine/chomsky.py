@@ -72,7 +72,7 @@ def _equation(random: Random, length: int) -> str:
 
 
 def _stack_and_actions(random: Random, length: int) -> str:
-    """The bits of a stack, and then the actions on it, which are written 2, 3 and 4."""
+    """The bits of a stack, and then the actions on it: 2 pops, and 3 and 4 each push a bit."""
     depth = random.randint(1, max(length - 1, 1))
     return _bits(random, depth) + _over("234")(random, length - depth)
 

@@ -62,7 +62,8 @@ class WordForms:
     def __init__(self, words: Words) -> None:
         """Number the words and their forms. Row 0 of `forms` is for unseen words.
 
-        U has a row for each form, by its number, and then the -`_MATCH` rows that count from its end.
+        `dictionary.bag` gives the forms' numbers in order, and numbers any new ones. U has a row for each
+        number, and then -`_MATCH` more rows, which the negative constants above index from its end.
         """
         self.words, self.dictionary = words, Dictionary(words)
         self.forms = np.array([[0] * _FORMS, *(self.dictionary.bag(_forms(word)) for word in words)])
@@ -267,6 +268,7 @@ def fill_buckets(facts: Facts, spread: Array, fields: Sequence[int] = (SUBJECT,)
         kept = uncommon | ~np.logical_or.reduceat(uncommon, bags.starts).repeat(bags.lengths)
         owners.append(bags.owners[kept])
         words.append(bags.items[kept])
+    # This makes a list for each word, and puts each fact in `owners` into the list of its word.
     return grouped(np.concatenate(owners), np.concatenate(words), len(spread))
 
 
@@ -317,6 +319,7 @@ def _load_format_1(file: ModelFile, vocabulary: WordForms, size: int) -> Index:
     facts, spread = reader.facts(), np.ones(size, int)
     if facts.words != vocabulary.words:
         raise TmnnError("`meta.phrases` has words that `meta.words` lacks")
+    # Format 1 scored without the relu. `from_linear` gives a U that scores the same with it.
     u = from_linear(file.array("u", size, None), vocabulary.rows)
     clusters = np.pad(_numbers(file, "clusters", size, size), (0, len(u) - size))
     buckets = fill_buckets(facts, spread, (SUBJECT, RELATION))

@@ -112,21 +112,29 @@ def _validate(run: TrainingRun, training_cost: float) -> bool:
 
 
 def _longer(run: TrainingRun) -> Size:
-    """The stretched size, or the largest trained on if that is over a limit."""
+    """The stretched size, or if that is over a limit, the largest size trained on.
+
+    `repeats` is the number of copies that the task of repeat copy asks for, and is None for other tasks.
+    """
     task, stretch = run.task, run.recipe.stretch
     longer = Size(task.length * stretch, task.repeats and task.repeats * stretch)
     return longer if task.fits(longer) else task.largest
 
 
 def _score(run: TrainingRun, parameters: Parameters, size: Size, draw: int, count: int) -> dict[str, float]:
-    """Score these parameters on so many sequences. The same `draw` gives the same sequences."""
+    """Score these parameters on so many sequences. The same `draw` gives the same sequences.
+
+    `wrong_bits` and `cost_bits` are means per sequence, and `perfect` is the share with no wrong bit.
+    `run.model(size)` has enough rows of memory for that size, but the best parameters, which are replaced.
+    """
     data = run.task.validation_batches(Purpose.VALIDATION.generator(run.seed, draw), count, size)
     return score(run.task, data, replace(run.model(size), parameters=parameters).logits)
 
 
 def _stalled(run: TrainingRun) -> bool:
     """Whether this attempt has made no progress for `patience` sequences, and as many are left to spend."""
-    # A rank is whether longer sequences went untried, and then an error. Any record beats this first one.
+    # A rank is whether longer sequences went untried, and then an error. Lower is better, so any record beats
+    # this first one. An attempt whose last record has `passed`, within the tolerance, is never stalled.
     rank_to_beat, last_progress = (True, inf), 0
     for record in run.history:
         if record.attempt == run.attempt and record.rank < rank_to_beat:

@@ -115,6 +115,7 @@ def _require_harmless_settings(model: Transformer, documents: Mapping[str, Meta]
     `documents` has each file's JSON, by the file's name. A key in `_FREE_KEYS` may have any value. Any other
     must have the value that tmnn exports or its `resaved` one, and only `_DISPENSABLE_KEYS` may be missing.
     """
+    # `exported` has what tmnn writes in each file. `hidden` has the special tokens' texts, by their numbers.
     exported, hidden = exporting.settings_of(model.gpt.shape, model.vocabulary), model.vocabulary.hidden
     exported[_SPECIAL_TOKENS] = {key: exported[TOKENIZER_CONFIG][key] for key in _TOKEN_KEYS}
     added = {str(token): added_token(text) | {"special": True} for token, text in hidden.items()}

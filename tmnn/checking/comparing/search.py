@@ -13,6 +13,9 @@ the reference's and `found` the other's. A `Judge` says what counts as a differe
 the automaton of `--only`, which accepts the inputs that count. A *path* is the part of a pattern that a
 machine treats alike (see `explorer`). *Work* is counted in steps, where a clock would give another report
 each time.
+
+The sides may spell the blank differently. `judge.as_theirs` respells an input for side 1, and `judge.as_ours`
+respells a symbol of side 1 for the reference. A run `has_stopped` if it accepted, rejected or halted.
 """
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -169,10 +172,13 @@ class Trial:
 
 
 class InputSearch:
-    """Every input of up to `covered` symbols has been tried. With `max_length`, that goes on so far."""
+    """Suggests the inputs for a trial. Every input of up to `covered` symbols has been tried so far."""
 
     def __init__(self, trial: Trial, symbols: Sequence[str], max_length: int | None) -> None:
-        """Inputs are made of the `symbols`. `covered` is -1 until even the empty one has been tried."""
+        """Inputs are made of the `symbols`. With a `max_length`, all up to that length are to be tried.
+
+        `covered` is -1 until even the empty input has been tried.
+        """
         self._trial, self._any, self._max_length = trial, frozenset(symbols), max_length
         self._longest = (_LONGEST if max_length is None else max_length) if symbols else 0
         # These are indexed by side, with the automaton of `only` last. Only a deterministic one is explored.
@@ -228,7 +234,10 @@ class InputSearch:
             yield from self._suspects([self._any] * length, random)
 
     def _neighbours(self) -> Words:
-        """What is one edit from a promising input, where that has a length that is still to be tried."""
+        """Inputs to run that are one edit from a promising input, of the lengths that are still to be tried.
+
+        `edits_of` pops its words off `_promising`, so it also gets those that `_note_path` adds meanwhile.
+        """
         for pattern in edits_of(self._promising, self._any):
             yield from self._suspects(pattern) if self.covered < len(pattern) <= self._longest else ()
 

@@ -14,7 +14,11 @@ A stack is `held` if its top symbol, the *cell*, is kept apart from its value. A
 a cell or the top digit of a value, as a thermometer code. A *case* is a part of a rule that overlaps no
 other. `Shift(action, top, cell)` says what a step does to a stack's value, and where its registers get their
 next symbols. `self.steps` pairs a bit with the shifts that happen when it is 1, and `bits_by` sums those bits
-by one field of the shift. `gate(v, when=b)` makes a neuron v if the bit b is 1, and otherwise 0.
+by one field of the shift. `gate(v, when=b)` makes a neuron v if the bit b is 1, and otherwise 0, provided
+that v is at most its `ceiling`, by default 1.
+
+A `Linear` is a weighted sum of neurons. `net.neuron(name, u)` makes a neuron that is u, clipped to [0, 1], a
+tick later, and `net.define` can supply u afterwards. `sums` adds up (key, `Linear`) pairs into a dict by key.
 """
 
 from dataclasses import replace
@@ -53,6 +57,7 @@ class _Bounded(RuleNet):
         # A state is entered by loading or by a rule. A tick later `choosing` is 1, and picks its rule.
         entering = sums([(pda.start, loading), *((case.next, rule) for case, rule in rules.items())])
         choosing = {state: net.neuron(f"state.{state}.next", entering[state]) for state in self.cases}
+        # `states` and `halts` have a bit for each state, and `stopping` is 1 in the tick when no rule fires.
         # The halt comes a tick late, once the cells are pushed back and any chunks have changed hands.
         states, halts, stopping = self.states(choosing, rules, halts_late=True)
 
@@ -70,14 +75,19 @@ class _Bounded(RuleNet):
             tests = [self.is_among(Register(s, "cell"), case.reads[s]) for s in self.held]
             net.define(rule, all_of(tests, when=choosing[case.state]))
 
-        # The modules' neurons must survive pruning, which renumbers all neurons as `net.numbers` says.
+        # `self.numbered` finishes the net. It prunes unused neurons, but not the `attached` ones of the
+        # modules, and renumbers the rest as `net.numbers` says.
         attached = [neuron for module in modules for neuron in module]
         network = self.numbered(values, halts, states, attached=attached, target="bounded", pace=_PACE)
         numbered = (Module(net.numbers[push.index], net.numbers[pop.index]) for push, pop in modules)
         return replace(network, port=Memory(self.chunk, tuple(numbered)))
 
     def _registers(self) -> None:
-        """Build the cells, which keep their symbols between steps. `_stack` defines the tops."""
+        """Build the cells, which keep their symbols between steps. `_stack` defines the tops.
+
+        `declare` makes a register's neurons, and `fill` defines them. One cell may copy another, so all are
+        declared first. `sources[cell]` maps each source of the cell's next symbol to the bit that chooses it.
+        """
         for stack in self.stacks:
             self.declare(Register(stack, "top"))
         idle = 1 - total(active for active, _ in self.steps)
@@ -123,8 +133,8 @@ class _Bounded(RuleNet):
     def _pushed_digits(self, stack: int) -> list[Linear]:
         """Neurons whose sum is what a push adds to the stack's value: the new digit divided by the base.
 
-        One serves all the symbols that rules name. A symbol copied from a register has a neuron for that
-        register.
+        `written` maps each thing that is pushed, a symbol or a `Register` to copy, to the bit that says so.
+        One neuron serves all the symbols, and each register has a neuron of its own.
         """
         net, base, name, written = self.net, self.base, self.pda.stack_name(stack), self.bits_pushing(stack)
         fixed = (self.digits[symbol] * bit for symbol, bit in written.items() if isinstance(symbol, str))

@@ -2,7 +2,8 @@
 
 A network knows only ticks. It *marks* the tick at which a step begins, by a neuron that its `readout` names,
 and its *pace* says how many ticks a step may take. So a limit on steps is also a limit on ticks, which stops
-an edited net that never marks a step again.
+an edited net that never marks a step again. `net.pace` is for one rule, and `net.step_pace` for one step of
+the machine's author, which may take several rules.
 
 The *literal* engine computes every tick. The *fast* one runs the stack automaton that is *lifted* from the
 weights (see `lifting`). A net's *port* says how input and output reach it (see `clip.ports`). That may be on
@@ -131,6 +132,7 @@ class NetRun(Run):
         self.net, self._simulator, self._loaded, self._progress = simulator.net, simulator, stacks, progress
         # The wiring is shared by all runs, so its count of work is noted to tell this run's part of it.
         self._visited_before = simulator.wiring.weights_visited
+        # The feed has the `stacks` to load now, and in `inputs` the input lines' values at each early tick.
         self._feed = self.net.port.feed(self.net, stacks)
         loaded = self.net.load(self._feed.stacks)
         # The growth of the numbers is measured from this size, to notice a run that runs away.
@@ -158,11 +160,14 @@ class NetRun(Run):
         return self._begun - 1 if marked else None
 
     def moment(self, depth: int | None = None) -> Moment:
-        """With a depth, the stacks may be cut off below it, as `Fast.activations` says."""
+        """The tick and its activations. To save time, stacks may be cut off below `depth` symbols."""
         return Moment(self.tick, self._engine.activations(depth))
 
     def configuration(self) -> Configuration:
-        """The state and the stacks, at the halt or as a step begins."""
+        """The state and the stacks, at the halt or as a step begins.
+
+        Activations that are cut off suffice for the state, since `read_stacks` gives the stacks in full.
+        """
         if halt := self.halt:
             return Configuration(halt.state, self._engine.read_stacks())
         return self.net.read_step(self._engine.activations(NEAR_THE_TOP), self._engine.read_stacks)
@@ -282,6 +287,7 @@ class NetRun(Run):
             if self.tick == 2 < self._driven_ticks < until_tick and self._driven_ticks >= long_word:
                 self._skip_input()
             if self.tick < self._driven_ticks:
+                # The input lines are numbered after the neurons, and `beside` joins the two vectors.
                 fed = self._engine.activations().beside(self._feed.inputs[self.tick])
                 self._engine, self._stride = Literal(self._simulator.wiring, fed), 1
             elif self.tick >= self._next_review and not self.is_lifted:
@@ -300,8 +306,8 @@ class NetRun(Run):
             self.tick += ticks - ticks_left
             self._begun += steps - steps_left
             self.stop = Stop.HALT if self.halt else None
-            # A stuck fast engine hands back to the literal one. Otherwise the stride is halved after a slow
-            # call, and doubled after a quick one that used all of it.
+            # The fast engine is `stuck` where lifting finds no transition, and hands back to the literal one.
+            # Otherwise the stride is halved after a slow call, and doubled after a quick one that used it up.
             if self._engine.stuck:
                 self._engine = literal_engine(self._simulator.wiring, self._engine.activations())
                 self.is_lifted, self._stride = False, 1
@@ -360,8 +366,8 @@ class NetRun(Run):
     def _has_run_away(self, numerator: int, denominator: int, most_bits: int) -> bool:
         """Whether a stack's value takes more than `most_bits` bits and is no longer a string of symbols.
 
-        It is no such string if its expansion in the base does not end, or has a digit 0 where the encoding
-        has none.
+        It is no such string if its expansion in the base does not end, or has a digit 0 although no
+        symbol's code has one, which is what `shows_depth` says.
         """
         if lowest_terms(numerator, denominator)[1].bit_length() <= most_bits:
             return False

@@ -42,7 +42,8 @@ class RunBatch:
     def advance(self, ticks: int, product: Product) -> Array:
         """Take so many ticks, and give the state before each, as [ticks, sources, runs].
 
-        Each tick is the `product`, a clip to [0, 1], and then the work of any memory modules.
+        Each tick is the `product`, a clip to [0, 1], and then the work of any memory modules. `store.act`
+        does that work: it changes the push and pop neurons in place, and gives the store with its new `top`.
         """
         (neurons, runs), inputs = self.x.shape, self.inputs(ticks + 1)
         states = np.empty((ticks + 1, neurons + inputs.shape[1], runs), self.x.dtype)

@@ -301,20 +301,21 @@ class FormTicker:
         """The activations a tick after `x`. No form in `x` may be open, but those in the result may be."""
         wiring, unit = self._wiring, self._forms.unit
         # Only the `awake` neurons can be above 0 after this tick. `totals` has the constant part of their
-        # inputs.
+        # inputs, biases included. The wiring's weights are integers: the true ones times `wiring.scale`.
         awake = wiring.awake(x)
         totals = wiring.inputs({n: constant for n, (constant, _) in x.items() if constant}, awake, unit)
 
         varying = {source: variation for source, (_, variation) in x.items() if variation is not FIXED}
         inputs = self._inputs.setdefault(tuple(varying.items()), {})
-        # The varying part is added up only for the awake neurons that are not in the cache yet.
+        # The varying part is added up only for the awake neurons that are not in the cache yet. A neuron's
+        # `row` maps each varying source that feeds it to the weight.
         for neuron, row in wiring.rows(awake.difference(inputs), varying).items():
             inputs[neuron] = self._forms.sum(tuple(row.values()), tuple(map(varying.__getitem__, row)))
             self._forms.numbers += 1
 
         following = {}
         for neuron, total in totals.items():
-            # A program is a long constant that changes at every tick, so constants are not remembered.
+            # Constants are not cached: a universal net's program is a long one that changes at every tick.
             activation = self._activate if inputs[neuron] is FIXED else self._activation
             if total + inputs[neuron].high > 0 and (form := activation(total, inputs[neuron])) != ZERO:
                 following[neuron] = form

@@ -62,6 +62,7 @@ class Exactness:
         self.significant_bits = 1 - int(np.log2(torch.finfo(dtype).eps))
         self._unfit: str | None = f"{name} may round this net's sums on any input"
         if name in DTYPES:
+            # `Terms` is the net's numbers in this type. Their `bits` are UNHELD where it would round one.
             self._terms = terms = Terms(net, name)
             if UNHELD in terms.bits or UNHELD in terms.initial_bits:
                 self._unfit = f"{name} cannot hold all of the net's numbers"
@@ -70,7 +71,8 @@ class Exactness:
             # A neuron is on this stricter grid if its value times its scale is whole. Only the `_watched`
             # neurons can leave it.
             self._scales, self._watched = self.grid.stricter()
-            # With memory modules the grid must hold a whole chunk of symbols. Otherwise one digit is enough.
+            # With memory modules a neuron must hold a whole chunk of symbols exactly, or `safe_depth` is 0.
+            # Otherwise it is enough that `stack_bits`, the most bits that a stack may have, is above 0.
             if self.grid.safe_depth if net.memory else self.grid.stack_bits:
                 self._unfit = None
 
@@ -182,6 +184,7 @@ class Call:
         Those that end are saved and dropped.
         """
         net, endings = self.net, self.endings
+        # `endings.now` is the last tick examined. `endings.update`, below, moves it to this stretch's last.
         rows, first = endings.running, endings.now + 1
         mark, halt = _highest(states, list(net.step_marks)), _highest(states, [h.neuron for h in net.halts])
         is_any_exact = (endings.doubted_at[rows] == NEVER).any()

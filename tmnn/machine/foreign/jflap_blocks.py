@@ -68,6 +68,7 @@ def flattened(whole: Graph, tapes: int, blank: str) -> tuple[Machine, Places]:
     The machine is marked as nondeterministic, since any rules that still overlap are a choice.
     """
     names: dict[BlockPath, str] = {}
+    # `new_names` makes each name unique, with none taken so far. `considered` counts rules, for the limit.
     declared, new_names, considered = {}, Names((), _LONGEST_NAME), 0
 
     def name_states(graph: Graph, path: BlockPath, prefix: str) -> None:
@@ -155,6 +156,7 @@ def _as_drawn(rule: Rule) -> Origin:
     if isinstance(rule, StoringRule):
         reads = f"{','.join(sorted(rule.reads[0].symbols))}}}{rule.variable}"
     label = f"{reads} → {write_writes(rule.writes)}, {rule.moves[0]}"
+    # An `Origin` has the two states, the label, the label together with the states, and the file's place.
     return Origin(rule.state, rule.next, label, f"{rule.state} → {rule.next}: {label}", rule.span)
 
 

@@ -91,8 +91,8 @@ def leaving_accept(automaton: Automaton[Any]) -> Iterator[Diagnostic]:
     """A warning for each rule that leaves an accept state, if its author seems to expect a halt there.
 
     A machine accepts only where it stops. One that works like a finite automaton passes through its accept
-    states on purpose, and gets no warning. It stops in one at the blank after its input, and leaves one only
-    for a state that may yet accept, or plainly rejects.
+    states on purpose, and gets no warning. Such a machine stops in an accept state at the blank after its
+    input, and leaves an accept state only for a state that may yet accept, or that plainly rejects.
     """
     accept = automaton.accept or frozenset()
     if not (leaving := [rule for rule in automaton.rules if rule.state in accept]):
@@ -167,6 +167,7 @@ def _unreachable(automaton: Automaton[Any], named_states: Mapping[str, Span]) ->
     """A warning for each state that cannot be reached, or just one if the start state has no rules."""
     rules_of, start = automaton.rules_by_state, automaton.start
     if automaton.rules and not rules_of[start]:
+        # The start is always the first of the `states`, and is not suggested for itself.
         hint = suggest_state(start, automaton.states[1:]) or "the machine stops before its first step"
         message = f"the start state {quoted(start)} has no rules"
         yield Diagnostic(message, named_states.get(start), hint, "warning")

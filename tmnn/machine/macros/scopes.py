@@ -48,6 +48,7 @@ class Definition:
         """The symbols of a set, which are worked out once.
 
         One set may name another. `outer` has the sets whose definitions led here, so that a cycle is noticed.
+        The line's first token is the set's name with its colon, and its first subtree is the list of symbols.
         """
         if self in outer:
             raise TmnnError(f"the set {quoted(first_token(self.line.tree)[:-1])} holds itself")
@@ -113,6 +114,7 @@ class Scope:
         """The symbols of one word in a list such as `a..z | digit | _`: a set, a range, or else one symbol.
 
         One symbol comes as a string of one character. `outer` is passed on to `Definition.members`.
+        `line.variables` is None outside loops and routines. Inside, `line.symbol` computes a word like `{c}`.
         """
         if token.type == "WORD" and len(word := str(token)) > 1:
             if definition := self.find("set", word):
@@ -171,6 +173,7 @@ def scope_of(statements: Sequence[Statement], path: str, language: str) -> Scope
                 # A file of the other language still has sets to offer. One with neither ending is in ours.
                 named = "tm" if library else _LANGUAGES.get(Path(path).suffix.lower(), language)
                 language = "pda" if re.search(r"(?im)^[ \t]*stacks:", text) else named
+                # "#" begins a comment. The file's faults are added to the importing line's list.
                 lines = read_blocks(content_lines(text, path, "#", line.faults), language, line.faults)
                 scopes[key] = collect(lines, language, {**chain, key: path})
         return scopes[key]

@@ -22,6 +22,7 @@ def draw(sheet: Sheet, attention: Attention) -> None:
     """
     count, heads = len(attention.tokens), len(attention.layers[0])
     labelled, rows = count <= _MOST_LABELLED, min(heads, _MOST_HEADS)
+    # `sheet.text` makes a text safe to draw, and cuts it to so many characters.
     labels = [sheet.text(token.strip() or "␣", _LONGEST_LABEL) for token in attention.tokens] * labelled
     side = max(3.2, count * _INCHES_A_TOKEN) if labelled else 5
     margin = 0.6 + _INCHES_A_LETTER * max(map(len, labels), default=0)

@@ -70,7 +70,8 @@ class PlottedRun(NamedTuple):
     max_steps: int
     progress: Progress | None = None
     excerpt: Excerpt = Excerpt()
-    # What the net was compiled from, if that is at hand. It only supplies names.
+    # What the net was compiled from, if that is at hand. It only supplies names. Its `original` is set if it
+    # was translated from another kind of automaton, or from a grammar.
     source: AnyMachine | None = None
     # Gives the input's result from that of the run, which may be only one of several paths.
     concluded: Callable[[Result], Result] = lambda result: result
@@ -116,8 +117,9 @@ class PlottedRun(NamedTuple):
     def sample(self, most_rows: int) -> Sample:
         """Run once to learn the length, and again to look at evenly spaced steps.
 
-        The sample has about `most_rows` rows, and fewer if the tapes are long. With `log_time`, the steps are
-        evenly spaced in their logarithm.
+        The sample has about `most_rows` rows, and fewer if the tapes are long. It begins at the step
+        `excerpt.first`. With `excerpt.log_time` the steps are evenly spaced in their logarithm, and with
+        `excerpt.state` the plot is to show their states.
         """
         self.require_steps()
         if self.excerpt.state and not self.simulator.tells_states:

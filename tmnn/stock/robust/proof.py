@@ -101,6 +101,9 @@ class RegisterProof:
     A set of configurations is a Boolean function of BDD variables. `bdds` gives each function a number, with
     FALSE = 0 and TRUE = 1. `x` has such a number for each neuron: the set in which that neuron is on. An
     argument `where` is the set on which a claim must hold, and `when` names the moment for an error message.
+
+    `logic.one_of(n)` gives n functions of new variables, of which exactly one is true: a free choice among n.
+    `_tick(x, lines)` takes such a choice of the input line that is on. Without `lines`, none is on.
     """
 
     def __init__(
@@ -234,6 +237,7 @@ class RegisterProof:
                     logic.any(where for symbol, where in zip(alphabet, shown, strict=True) if symbol in read)
                     for read, shown in zip(rule.reads, symbols, strict=True)
                 )
+                # `split` parts its first set into where the second holds, and where it does not.
                 applies, unmatched = logic.split(unmatched, matches)
                 entered[rule.next] = logic.either(entered.get(rule.next, FALSE), applies)
                 for each, operation in zip(operations, _operations(rule), strict=True):
@@ -349,7 +353,8 @@ def prove_stream(machine: Machine, circuit: BitCircuit, layout: BitLayout, deadl
     It searches all the cases that can be reached, and gives the number of those before the halt. A case in
     `pending` is the neurons that are on and feed others, the machine's state, and the symbol under its head.
     """
-    # `symbols` has what each row of `fed` shows. The last row is for no line, which reads as a blank.
+    # `fed` is [lines + 1, neurons]: each neuron's bias plus its input from that line. `symbols` has what each
+    # row shows. The last row is for no line, which reads as a blank.
     symbols, fed = [*layout.alphabet, machine.blank], circuit.fed()
     # A neuron matters to later ticks only if it is the source of some weight.
     matters = np.isin(np.arange(len(layout.names)), circuit.columns)
@@ -402,6 +407,8 @@ def prove_stream(machine: Machine, circuit: BitCircuit, layout: BitLayout, deadl
         # After a stay the lines are a symbol ahead of the head, so the machine must read no more.
         if rule.moves == ("L",) or (stays and machine.rule_for(rule.next, (written,))):
             raise UnprovedError("the machine reads a cell twice, and the net has no cells")
+        # A stream reports each step: the neuron `stayed` is on if the head did not move, and `held` decodes
+        # the neurons that show the symbol written.
         assert layout.stayed is not None
         require(ticked, [layout.stayed], {layout.stayed} if stays else set(), when)
         if (layout.held(ticked) != layout.codes(written)).any():

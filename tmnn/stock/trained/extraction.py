@@ -2,7 +2,8 @@
 
 An *answer* is the number of the class that the net names after a word. The *refuter* (`refuting.py`) searches
 for a word on which the net and an automaton differ. It gives a `Reach`, with that `word` or None, and the
-`length` up to which it searched.
+`length` up to which it searched. A `Dfa` is `moves`, as [states, symbols], and an answer for each state. The
+net's `embedding` has a row for each symbol, and its methods take hidden states as the rows of an array.
 
 Two words lead to the same state if the net answers alike when each of some suffixes follows them. Where that
 automaton is wrong, a binary search of the counterexample finds a suffix that tells two such words apart, as
@@ -51,7 +52,7 @@ def extract(net: Recurrent) -> tuple[Dfa, Reach]:
                 # This one did no better. That is a setback only if its counterexample is long.
                 setbacks += reach.length > size
             suffixes = sorted([*suffixes, _telling_suffix(net, hypothesis, hidden, reach.word)], key=len)
-    if best is None:  # The net has more classes than an automaton may have states.
+    if best is None:  # Even the first hypothesis had too many states, so one state is given instead.
         dfa = Dfa(np.zeros((1, len(net.embedding)), np.intp), net.answers(net.initial[None]))
         return dfa, refute(net, dfa)
     return best
