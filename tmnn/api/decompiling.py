@@ -80,7 +80,8 @@ def _automaton_of(net: Model) -> AnyMachine:
     from tmnn.stock.trained.model import TrainedNet
 
     assert isinstance(net, TrainedNet)
-    # `extract` gives a DFA and how far it holds. `machine_of` writes the DFA as a Turing machine.
+    # `extract` gives a DFA and how far it holds. `machine_of` writes the DFA as a Turing machine, given the
+    # net's input symbols, the names of its answers and its blank.
     machine = _read_back(machine_of(extract(net.recurrent)[0], net.symbols, net.classes, net.alphabet[0]))
     # A report is true only if the check passed.
     if report := check(machine, net):
@@ -127,8 +128,8 @@ def changed_rules(net: Model, source: AnyMachine, *, is_proved: bool) -> list[Ru
     except NoMachineError:
         return None
     source = source.with_symbols(net.alphabet)
-    # Each change has the piece that was `found` in the net. Lifting can give up where the proof does not, so
-    # in a proved net a piece that ends in a fault is no change.
+    # `changes` gives each case in which a piece (`found`) departs from `source`, and `rule_changes` groups
+    # them by rule. Lifting can give up where the proof does not, so in a proved net a fault is no change.
     found = [c for c in changes(table, to_pda(source)) if not (is_proved and isinstance(c.found.next, Fault))]
     return rule_changes(found, table, source)
 
@@ -139,6 +140,7 @@ def _readable(net: Model) -> Network | Dissectable:
     if net.target == TRAINED.name:
         hint = "`tmnn check MACHINE NET` compares its answers"
         raise TmnnError("a trained net has no rules to compare", hint)
+    # This refuses a net whose target (the construction that built it) has no rules to decompile.
     Build().require_trait(net, "rules")
     require_deterministic(net, "decompile", "`tmnn check MACHINE NET` says whether it runs a given machine")
     assert isinstance(net, Network | Dissectable)
@@ -159,8 +161,8 @@ def _lifted(net: Network) -> tuple[Table, AnyMachine]:
         raise NoMachineError("the weight file does not say where steps begin (it has no `readout`)")
     if not net.tells_states:
         raise NoMachineError("the net does not show a machine's state")
-    # The annotations say which states lie inside one step of the machine's author. Without them the net marks
-    # a step in every state, and so shows each rule. Neurons that no result depends on are left out.
+    # The annotations say which states lie inside one step of the machine's author. Without them every state
+    # begins a step, so each step is one rule. `observed_part` drops neurons that no result depends on.
     lifter = Lifter(Wiring(replace(net, annotations={}).observed_part()))
     # A Turing machine is preferred. Only a PDA can copy a symbol from one tape to another.
     for across_tapes in (False, True):

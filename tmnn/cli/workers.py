@@ -51,6 +51,7 @@ def worker_pool(jobs: int | None, cluster: str | None, tasks: int = sys.maxsize)
     `tasks` is how many there will be, if that is known, so that no more processes start than are needed.
     """
     if cluster is not None:
+        # This raises only if the user typed --jobs too.
         arguments.refuse("--jobs", "to --cluster, which uses all of its workers")
     with closing(_Processes(worker_count(jobs, tasks)) if cluster is None else _Cluster(cluster)) as workers:
         yield partial(_in_order, workers)

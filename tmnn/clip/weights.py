@@ -30,7 +30,8 @@ _DENSE_TYPES = ("float16", "float32", "float64", "object")
 class ClipWeights:
     """`rows[i][j]` is the weight from neuron j to neuron i, and `initial` is x(0) before loading.
 
-    `stacks[s]` lists the neurons whose sum is the value of stack s. Loading puts `pad` blanks on top of each.
+    `stacks[s]` lists the neurons whose sum is the value of stack s. Loading puts `pad` blanks on top of each,
+    for a net that must know its first tops without reading them. The net pops those itself as it starts.
     """
 
     names: tuple[str, ...] = field(repr=False)

@@ -83,7 +83,8 @@ def grammar_machine(productions: Sequence[Production], faults: list[Diagnostic],
     automaton = OneWay(states, "derive", frozenset(), distinct, variables[start], {"match": "derive"})
     machine = pushdown_machine(automaton, by_empty_stack=True)
     assert machine.original
-    # `original` is what diagrams and traces show. They show the grammar, with names in place of stand-ins.
+    # `original` is what diagrams and traces show: the grammar, with names in place of stand-ins, and a `key`
+    # that says how to read a label. `kind` is the machine's class, with the reason for it.
     names = {char: symbol.name for symbol, char in on_stack.items() if char != symbol.name}
     notes = (f"A derivation starts from {start}.",)
     original = machine.original._replace(form="grammar", key="variable → symbols", notes=notes, symbols=names)
@@ -128,6 +129,7 @@ def _useless(productions: Sequence[Production]) -> Iterator[Diagnostic]:
 def read_cfg(text: str, path: str) -> Pda:
     """Read a grammar. The names on the left of its arrows are needed before any alternative can be split."""
     faults: list[Diagnostic] = []
+    # Empty lines and comment lines are dropped. Each line that does not parse adds its error to `faults`.
     lines = content_lines(text, path, ("#", "//"), faults)
     lines = attempt_each(lambda line: line.parsed(parser("cfg"), _SHAPE), lines, faults)
     stop_on_errors(faults)
@@ -174,7 +176,8 @@ def _symbols(line: Line, word: Token, variables: set[str], names: re.Pattern[str
             yield GrammarSymbol(part, is_variable=True)
         elif part and part not in _EMPTY_SIGNS:
             yield from (GrammarSymbol(char, is_variable=False) for char in part)
-            # A part of one or two characters resembles almost any name, so it gets no suggestion.
+            # `guess` is a hint that names the variable spelled most like the part, if one is near. A part of
+            # one or two characters resembles almost any name, so it gets none.
             guess = suggest_state(part, variables) if len(part) > 2 else ""
             if guess or _UNLIKE_TERMINALS.search(part) or any(name in part for name in variables):
                 message = f"{quoted(part)} is read as {counted(len(part), 'terminal')}"

@@ -62,6 +62,7 @@ class FactReader:
 
     def _bag_number(self, field: int, phrase: str) -> int:
         """The number of a subject or a relation. A bag of words that is new gets the next number."""
+        # `sentence` splits the phrase into words, and names the field in any error. `bag` numbers the words.
         bag = tuple(sorted(self._dictionary.bag(sentence(phrase, _FIELDS[field]))))
         limits.FACT_WORDS.enforce(len(self._dictionary.numbers))
         return self._bags[field].setdefault(bag, len(self._bags[field]))
@@ -90,6 +91,7 @@ class FactReader:
 
         # The questions are fetched first, so that a mistyped name does not wait for millions of facts.
         asked, label = list(questions_file[0]), questions_file[1]
+        # `read_lines` calls the function on each line that is not blank, and adds the line's place to errors.
         read_lines(*facts_file, lambda line: self.add(_fields(line, _FIELDS)))
         if not self._lengths:
             raise TmnnError(f"{facts_file[1]} has no facts", _form(_FIELDS))

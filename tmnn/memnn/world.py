@@ -1,4 +1,4 @@
-"""In the paper's simulated world, people walk between rooms and get and drop things, at random."""
+"""In the world of the Memory Networks paper, people walk between rooms and get and drop things, at random."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -46,6 +46,7 @@ class World:
             for at in range(statements):
                 event = simulation.act(line)
                 join = random.choice(_JOINS) if self.stream and at else ""
+                # In a stream, a statement that runs on into the next ends in `RUNS_ON`, which is "...".
                 end = f" {RUNS_ON}" if self.stream and at < statements - 1 else "."
                 yield f"{line} {join}{event.person} {random.choice(_VERBS[event.verb])} the {event.noun}{end}"
                 line += 1

@@ -26,7 +26,7 @@ CELLS = 1024
 
 _SATURATED = 20  # tanh gives exactly 1 here, and the sigmoid at twice this
 _SHIFT_GAP = 200  # exp gives exactly 0 this far down
-_SHARPNESS = 9
+_SHARPNESS = 9  # the head's weighting is raised to 1 + softplus of this, which keeps it on one row
 _MOVES = {"L": -1, "S": 0, "R": 1}
 
 
@@ -50,7 +50,8 @@ def compile_ntm(machine: AnyMachine, cells: int = CELLS) -> CompiledNtm:
     row, units = Fields(machine.states, machine.alphabet), list[Unit]()
     for state in machine.states:
         units += _units(machine, state, row)
-        config = row.config(len(units), cells)  # as they come, to refuse a huge one early
+        # This gives the NTM's sizes, or raises if they are too large. In the loop, it does so early.
+        config = row.config(len(units), cells)
     verdicts = {state: machine.verdict(state) for state in machine.states}
     parameters, default = _parameters(config, units), (machine.default_input, machine.default_head)
     return CompiledNtm(config, parameters, cells, verdicts, machine.start, machine.alphabet, *default)

@@ -46,9 +46,10 @@ def with_rules(steps: Iterator[Step], machine: AnyMachine, loaded: Stacks) -> It
     text_of = cache(lambda rule: rule_text(rule, machine))
     for step in steps:
         if step.state is None:
-            execution.seek(step.step, step.step)
+            execution.seek(step.step, step.step)  # to this step's number, which is also the limit
         else:
             execution.place(step.state, step.stacks)
+        # These are the plain rules that the step took, and the author's transitions that they carry out.
         rules, origins = execution.take_step()
         written = None
         # No rule is named for a step that halts or gets stuck, nor for one that an automaton's author never

@@ -206,6 +206,7 @@ def write_gguf(gpt: Gpt2, vocabulary: Vocabulary, path: StrPath) -> None:
 
     kind = gguf.TokenType
     kinds = [kind.CONTROL if token in vocabulary.hidden else kind.NORMAL for token in range(shape.tokens)]
+    # The tokens are the `words`, and after those one for each of the tape's `cells`, which names that cell.
     scores = [0.0 if word.role in ("run", "symbol") else _NEVER_PICKED for word in vocabulary.words]
     # The tokenizer then prefers <run> to any symbols that spell a part of it.
     scores[RUN] = 1.0

@@ -79,7 +79,7 @@ class TransformerRun(Run):
     def seek(self, step: int, max_steps: int) -> bool:
         """Decode up to where this step begins. False if the run halts or fills the context before that.
 
-        After a misplaced token this is True, and `configuration` then raises.
+        After a misplaced token this is True, and `configuration` then raises. `max_steps` is not needed here.
         """
         try:
             while self._counter.steps < step and not (self.stop or self._fault):
@@ -152,6 +152,7 @@ class TransformerRun(Run):
         """
         if (word := self._word).role == "limit":
             raise _ContextFullError
+        # `word.next` is the state that follows. Its `task` is "machine" unless it is one of bookkeeping.
         while word.next and word.next.task != "machine":
             word = self._next_round("chore")
         assert word.next
@@ -245,7 +246,8 @@ def _greedy_tokens(gpt: Gpt2, vocabulary: Vocabulary, tokens: list[int]) -> Iter
         learned = len(tokens)
         most = min(2 * accepted + _LEAST_DRAFT, _MOST_AT_ONCE - 1, gpt.shape.context - len(tokens) - 1)
         draft = list(islice(_guesses(vocabulary, tokens.copy(), written.copy(), word_after), most))
-        # `chosen[i]` is the model's choice after the known tokens and the first i tokens of the draft.
+        # `[-1].stream` is the last layer's residual stream, with a row for each token fed. `chosen[i]` is the
+        # model's choice after the known tokens and the first i tokens of the draft.
         chosen = gpt.choices(decoder.feed(tokens[decoder.length :] + draft)[-1].stream[-len(draft) - 1 :])
         accepted = next((at for at, token in enumerate(draft) if token != chosen[at]), len(draft))
         yield from chosen[: accepted + 1]

@@ -47,7 +47,7 @@ class Sampler:
         # A walk begins with one of these moves, which pick the first symbol, or the blank for no word.
         self._starts: list[Move] = [("", (language.pda.start, each), BOTTOM) for each in self._ahead]
         self._pops = self._shortest_pops()
-        # A walk depends on its seed alone, so the reference's words serve every submission.
+        # A walk depends on its arguments alone, so it is cached for when one machine is compared with many.
         self.word, self.pumps = cache(self._word), cache(lambda *request: list(self._pumps(*request)))
         # For a state, a top, and the state once that top is popped: the start and end of each part of the
         # last word that was read during such a pop.
@@ -63,7 +63,8 @@ class Sampler:
         longest = random.randint(least, most)
         # The high power spreads the likings, so that one is often many times another. None may be 0.
         liking: dict[object, float] = defaultdict(lambda: 1e-9 + random.random() ** 8)
-        # Along a chain of states, only a liking for symbols alone keeps to one direction.
+        # Some walks have likings for symbols only. Where each move leads to a new state, as along a chain, a
+        # liking for moves is drawn anew at each, and would not keep to one direction.
         likes_moves = random.random() < 0.7
         word, below, moves = "", "", self._starts
         # The tops that are not popped yet, each with the height below it, its state and its place.

@@ -115,6 +115,7 @@ class Exploration:
             if isinstance(leaf, Transition) and marked and not leaf.steps:
                 leaf = LiftingError("no neuron marks the step")
             rewrites = leaf.rewrites if isinstance(leaf, Transition) else self._unchanged
+            # On stacks of bits, a rule reads an empty stack as the blank, and does not pop it.
             reads, rewrites = on_bits(reads, rewrites) if self._net.bits else (reads, rewrites)
             if isinstance(leaf, Transition):
                 first = piece(reads, rewrites, leaf.next, self._rule_neurons(marked, reads))
@@ -161,9 +162,9 @@ class Exploration:
         """A key for the compiled rule that fires on these reads, or None if the net has no neurons for rules.
 
         `pattern` is the one at which the step begins, and its `forms` give each neuron as a function of the
-        stacks. The key is the set of active neurons that depend on nothing but the state and the cells,
-        leaving out those that only hold a copy of a symbol. Neurons with the same outgoing weights count as
-        one.
+        stacks. The key is the set of active neurons that depend on nothing but the state and the cells, less
+        those that copy a symbol. Neurons with the same outgoing weights count as one. Pieces with different
+        keys are never merged, since the proof needs each rule's neurons to fire on all that the rule reads.
         """
         lifter = self._lifter
         if not (pattern and self._patterns.cells) or self._net.memory:
@@ -208,7 +209,7 @@ class Table:
     """What a net does in each of its `states`. They are in the order found, so the start comes first.
 
     With `on_stacks` its machine must be a PDA. With `spells_writes`, a rule that keeps a symbol and one that
-    writes it again are different rules.
+    writes it again are different rules. `advice` is the fixed digits that the net reads from an extra tape.
     """
 
     states: dict[str, FoundState]
@@ -298,6 +299,7 @@ def _as_a_rule(each: Piece) -> Piece:
     if isinstance(each.next, Halt | Fault):
         return piece(tops, unchanged, each.next)
     copied = [item for _, pushes in each.rewrites for item in pushes if isinstance(item, Place)]
+    # A piece's rewrites always pop at least once: keeping a top is popping it and pushing it again.
     shallow = all(pops == 1 and len(pushes) <= 2 for pops, pushes in each.rewrites)
     only_tops = len(tops) == len(each.conditions) and not any(place.depth for place in copied)
     return each if shallow and only_tops else piece(tops, unchanged, _TOO_DEEP)

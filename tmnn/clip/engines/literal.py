@@ -128,7 +128,7 @@ class WithMemory(Literal):
     def advance(self, ticks: int, steps: int) -> tuple[int, int]:
         """As `Literal.advance`, but a tick at a time, as a module may have to store or refill after each."""
         while ticks and steps and not self.halt:
-            super().advance(1, 1)
+            super().advance(1, 1)  # one tick, as the limits are (ticks, steps)
             active = self._plan.ones.union(self._plan.between)
             if any(push in active or pop not in active for push, pop in self._memory.modules):
                 self._exchange()
@@ -149,6 +149,7 @@ class WithMemory(Literal):
                 stored.append(Fraction(numerators.pop(push), denominator))
             if pop not in numerators:
                 refills[pop] = stored.pop() if stored else self._memory.blank_chunk(self._wiring.net, stack)
+        # `combine` puts the refills, which are fractions, over one denominator with the other neurons.
         numerators, denominator, *_ = combine(refills, numerators, denominator)
         common = gcd(denominator, *numerators.values())
         reduced = {neuron: value // common for neuron, value in numerators.items()}

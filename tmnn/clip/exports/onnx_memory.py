@@ -67,6 +67,7 @@ def graph_with_memory(layer: Layer) -> bytes:
     valid = graph.Squeeze(graph.NonZero(graph.Squeeze(graph.Not(invalid), [1])), [0])
     for size in BLOCKS:
         start = _carried(graph, state, _unfinished(graph, state, valid))
+        # The "" gives the loop no limit on its rounds. Its outputs are the rows left, and then the state.
         state = _State(*graph.repeat("Loop", ["", *start], partial(_block, graph, size))[1:])
 
     graph.Where(graph.Or(invalid, graph.off_grid(state.x)), np.nan, state.x, name="x")
@@ -88,7 +89,8 @@ def _block(graph: ClipGraph, size: int, _round: str, _going_on: str, rows: str, 
     the modules have work only at odd ticks, so they act only then. Work at another tick counts as unusual.
     """
     whole, (stacks, neurons) = _State(*state), (len(graph.layer.net.stacks), graph.neurons)
-    # The levels are padded until there is room for every push of the block.
+    # The levels are padded until there is room for a push at each odd tick. `Pad` takes the amounts before
+    # each of the three axes and then those after, so only the sixth is not 0.
     needed = graph.Add(graph.ReduceMax(whole.tops, keepdims=0), [size // 2 + 2])
     lacking = graph.Max(graph.Sub(needed, graph.Shape(whole.levels, start=2)), 0)
     whole = whole._replace(levels=graph.Pad(whole.levels, graph.Concat([0] * 5, lacking, axis=0)))
@@ -100,6 +102,7 @@ def _block(graph: ClipGraph, size: int, _round: str, _going_on: str, rows: str, 
     tops, ticks, states = graph.Add(tops, bottoms), graph.Add(ticks, size), [x]
 
     w, b = graph.constant(graph.layer.w, "W"), graph.constant(graph.layer.b[:, None], "b")
+    # `shaped` only declares a shape, which lets a runtime reuse the value's buffer.
     graph.shaped(x, neurons, f"rows{size}")
     graph.shaped(slots, stacks, f"slots{size}")
     for tick in range(1, size + 1):
@@ -145,7 +148,7 @@ def _is_usual(graph: ClipGraph, states: list[str]) -> str:
 
     `states` has x before a block, and then after each of its ticks, as [neurons, rows]. To save work this
     tests a stricter grid, which a tick can leave only in the few `watched` neurons. So only the first state
-    is tested in full.
+    is tested in full. A neuron is on that grid if its value times its entry in `scales` is a whole number.
     """
     grid, (pushes, pops) = graph.layer.grid, attached_neurons(graph.layer.net).tolist()
     (scales, watched), (first, *later) = grid.stricter(), states

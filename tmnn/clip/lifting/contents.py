@@ -89,12 +89,13 @@ class StackCodec:
         It raises `SplitError` if the answer depends on which symbol some place holds, and `LiftingError` if
         the value is that of no stack.
         """
+        # This asks for a case split if the form may leave [0, 1], as it would then still have to be clipped.
         self.forms.require_closed(form)
         sample, variation = form
         if any(owner != stack or factor not in self._tail_factors for owner, factor in variation.tails):
             raise self.not_a_stack(stack)
-        # Find the position of each table's place. `sample` becomes the value with one example symbol at each
-        # place.
+        # Find the position of each table's place. `sample` starts as the form's constant, and becomes its
+        # value with one example symbol at each place. A split puts symbols with equal entries in one case.
         placed = []
         for lookup in variation.lookups:
             domain = reads.get(lookup.place)
@@ -132,7 +133,8 @@ class StackCodec:
         """
 
         def gives_it(position: int, *, copied: bool) -> bool:
-            # `make` and `narrowed` normalise the table as they did `lookup`, so equal tables are one object.
+            # This is the form with the constant 0 and that one table, `narrowed` to the symbols in `domain`.
+            # `lookup` was normalised in the same way, so equal tables are one object.
             form = self.forms.make(0, {lookup.place: self._table(stack, position, copied=copied)})
             _, variation = self.forms.narrowed(form, lookup.place, domain) if domain else form
             return variation.lookups == (lookup,)

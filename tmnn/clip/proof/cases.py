@@ -99,7 +99,7 @@ class Cases:
         self._rewritten = cache(self._rewrite)
 
     def require_never(self, wrong: Function, now: Function, reason: str) -> None:
-        """Every comparison ends here: the case stays open if `wrong` is 1 on any of the tapes of `now`."""
+        """Raise `MismatchError` if the masks `wrong` and `now` are both 1 on some tapes."""
         if (where := self.algebra.both(wrong, now)) is not self.algebra.zero:
             raise MismatchError(where, reason)
 
@@ -149,6 +149,7 @@ class Cases:
         """
         algebra, described, flags = self.algebra, {}, {}
         for neuron in sorted(x.keys() | guesser.usual.keys()):
+            # `within` simplifies a function, and keeps its values only where `now` is 1.
             actual = algebra.within(x.get(neuron, algebra.zero), now)
             for guess in guesser.guesses(neuron, actual, slots):
                 guessed = algebra.within(self.in_old_slots(guess, slots), now)

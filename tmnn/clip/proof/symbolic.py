@@ -78,7 +78,8 @@ class SymbolicNet:
         awake &= self.relevant
         # Each input is a constant, from the bias and the constant neurons, plus a share from those that vary.
         # The ones that vary are mostly the same from one case to the next, so their share is remembered.
-        # `steady` has the constant neurons as numerators over `unit`, so their inputs are over `one`.
+        # `combine` puts the constant neurons over one denominator, `unit`. `wiring.inputs` and `wiring.rows`
+        # use weights that were multiplied by `scale`, so the `constants` are numerators over `one`.
         steady, unit, *_ = combine({neuron: f.constant for neuron, f in x.items() if not f.slots}, {}, 1)
         constants, one = wiring.inputs(steady, awake, unit), unit * wiring.scale
         varying = {neuron: function for neuron, function in x.items() if function.slots}
@@ -88,7 +89,8 @@ class SymbolicNet:
         following = {}
         for neuron in sorted(awake):
             share, constant = shares[neuron], constants[neuron]
-            if share is algebra.zero:  # A program gives many long numbers, which need not be remembered.
+            # Clipping early keeps many long constants, such as a universal net's program, out of the cache.
+            if share is algebra.zero:
                 constant = min(max(constant, 0), one)
             if (function := self._activation(share, constant, one)) is not algebra.zero:
                 following[neuron] = function
@@ -253,6 +255,7 @@ class SymbolicMachine:
             tail = Placeholder(tail.slot, tail.depth - 1)
             above.pop()
         value = self._below(tail, algebra.value(tail.slot), algebra.zero)
+        # A push multiplies the value by `shrink`, and adds the value of the pushed symbol.
         for item in reversed(above):
             value = algebra.sum(((1, self.head_of(item, stack)), (algebra.shrink, value)))
         return value

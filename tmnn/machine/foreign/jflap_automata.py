@@ -47,6 +47,8 @@ class AutomatonReader:
             self._declared.add(text_of(symbol))
             if len(text_of(symbol)) > 1:
                 file.errors.append(not_a_symbol(text_of(symbol), file.span(symbol)))
+        # `graph.nodes` maps a state's id to its node. `Names` starts with none taken, and turns a second `q`
+        # into `q(2)`.
         graph = file.graph(file.automaton)
         self._graph, self._nodes, names = graph, graph.nodes, Names(())
         for node in self._nodes.values():
@@ -177,7 +179,8 @@ class AutomatonReader:
     def _with_outputs_shown(self, machine: Pda) -> Pda:
         """The machine, with a Moore machine's states labelled `state / output` in its diagram.
 
-        Diagrams are drawn from `machine.original`. A Mealy machine has its outputs on its arrows already.
+        Diagrams are drawn from `machine.original`, whose `key` says how to read an arrow's label. A Mealy
+        machine has its outputs on its arrows already.
         """
         if self._kind != "moore" or not (original := machine.original):
             return machine

@@ -39,6 +39,7 @@ class Headers:
         self.values: dict[str, Any] = {}
         # This has the place of each state that a header names.
         self._named_states: dict[str, Span] = {}
+        # `attempt_each` calls a function on each line, and moves what that raises into the faults.
         attempt_each(self._add, file.of_kind("header", "name"), file.faults)
         self.tests = tuple(attempt_each(example_of, file.of_kind("test"), file.faults))
 
@@ -67,6 +68,7 @@ class Headers:
             if value:
                 with self.lines[key].locating(self.lines[key].tree):
                     automaton = replace(automaton, **{key: value})
+        # The last two arguments are checks: for rules that overlap, and for rules that leave an accept state.
         return finish_reading(automaton, faults, self._named_states, overlaps, leaving_accept)
 
     def _add(self, line: Statement) -> None:
@@ -190,6 +192,7 @@ def _write_headers(automaton: Automaton[Any]) -> Iterator[str]:
     if automaton.nondeterministic:
         yield "nondeterministic: yes"
     yield f"start: {write_state(automaton.start)}"
+    # None leaves a header out. An empty `accept:` is written: only a machine without one decides nothing.
     for key, items, write in [
         ("accept", automaton.accept, write_state),
         ("reject", automaton.reject or None, write_state),

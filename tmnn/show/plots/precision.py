@@ -43,6 +43,7 @@ def measure(plotted: PlottedRun) -> tuple[list[int], dict[str, list[float]], str
     floats = {dtype: rounded_ticks(net, plotted.stacks, terms) for dtype, terms in fitting.items()}
     depths: list[int] = []
     logs = {dtype: [-np.inf] for dtype in floats}
+    # `x` has the exact activations at each tick of the steps from 0 to `last`.
     for tick, x in run.each_tick(0, last, plotted.max_steps):
         if net.begins_step(filter(x.is_one, x.numerators)):
             # The run ends once every type is lost, and it has gone a fifth further than the last of them.
@@ -84,6 +85,7 @@ def draw(sheet: Sheet, plotted: PlottedRun) -> None:
     depths, logs, ending = measure(plotted)
     unfit = [f"{dtype} cannot hold the weights." for dtype in DTYPES if dtype not in logs]
     cut_short = "A line ends, at ×, once some neuron is off by 1." * any(0 in e for e in logs.values())
+    # This takes the width and height in inches, the title, and the notes below that.
     sheet.begin(7.5, 5.4, plotted.title, [ending, *unfit, cut_short])
     upper, lower = sheet.figure.subplots(2, sharex=True, height_ratios=[2, 1])
     floor = min([log for errors in logs.values() for log in errors if log > -np.inf] + [-3]) * 1.1 - 1

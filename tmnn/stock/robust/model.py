@@ -7,7 +7,8 @@ tapes. The *margin* is the most noise under which every bit is sure to stay righ
 
 The net's `memory` is "rings" for tapes, "stacks" for a PDA, or "stream" if the word is read as it arrives and
 is not stored. A *register* is the cells of one tape or stack, and each bit of a cell is held by a few
-neurons, its *slots*.
+neurons, its *slots*, which the layout lists as `holders`. The neuron `full` comes on in place of a step that
+has no room. A stream has `stayed` instead, which says that the last step did not move.
 
 Its file is a state dict with that layout as `meta` (see docs/files.md). It is exported as the state dict of a
 stock cell, or as an ONNX graph of one stock node.
@@ -54,7 +55,10 @@ _LEAST_CELLS = {"stream": 1, "stacks": 2, "rings": 3}
 
 
 class RobustNet(Dissectable):
-    """`annotations` are further keys of the file's `meta`, which are kept and written back as they are."""
+    """`annotations` are further keys of the file's `meta`, which are kept and written back as they are.
+
+    `rule_numbers` maps a neuron's name to the rule that it was compiled from. No file holds it.
+    """
 
     target = "robust"
 
@@ -96,7 +100,7 @@ class RobustNet(Dissectable):
         `inputs` is [ticks, batch, lines], and `hidden` is [ticks, batch, neurons], true where a neuron was
         on.
         """
-        widths = self.layout.start_line + 1, self.weights.neurons
+        widths = self.layout.start_line + 1, self.weights.neurons  # the start line is the last
         if inputs.ndim != 3 or (inputs.shape, hidden.shape) != tuple((*inputs.shape[:2], n) for n in widths):
             shapes = f"[ticks, batch, {widths[0]}] and [ticks, batch, {widths[1]}]"
             raise TmnnError(f"expected an input and hidden states of the shapes {shapes}")
@@ -110,7 +114,7 @@ class RobustNet(Dissectable):
         return results
 
     def doubt_in(self, dtype: str, epsilon: float) -> str | None:
-        """Why a run in this type of float may differ from an exact one, or None if it cannot."""
+        """Why a run in `dtype`, whose machine epsilon is given, may not be exact, or None if it must be."""
         if self._analysis and covers_rounding(self.weights, self._analysis.margin, epsilon):
             return None
         return f"the weights have no margin that is sure to cover the rounding of {dtype}"
@@ -181,6 +185,7 @@ class RobustNet(Dissectable):
 
     @cached_property
     def _analysis(self) -> Analysis | None:
+        """The circuit of bits that the weights compute, and their margin, or None if they have no margin."""
         return analyse(self.weights)
 
     def _margins(self) -> dict[str, float]:

@@ -160,9 +160,9 @@ class Enclosure(NamedTuple):
         """The same sets, in which each coordinate's error has become a generator, beside `kept` old ones.
 
         An error can only grow from step to step, while a generator can cancel or contract. To keep the number
-        of generators down, the smallest old ones first count as error. A coordinate whose zonotope is not
-        `is_useful`, as it is wider than the interval, drops its generators and starts again from the
-        interval.
+        of generators down, the smallest old ones first count as error. A coordinate `is_useful` while its
+        zonotope, with the generators counted at half, is narrower than its interval. Any other drops its
+        generators and starts again from the interval.
         """
         magnitudes = np.abs(self.generators)
         # The generators are [generators, coordinates, sets]. `ranked` has each set's largest first.
