@@ -55,6 +55,7 @@ def export(
     build.require(subject, Exportable, "export")
     build.require_that(subject, lambda row: layout in (None, *row.layouts), f"export as {layout}")
     build.require_that(subject, lambda row: kind in (None, *row.formats), f"export as .{kind}")
+    # A nondeterministic machine's answer takes a search over many runs, which no exported file does.
     require_deterministic(subject, "export")
     return build.model_with(subject, Exportable).export(path, dtype, layout)
 

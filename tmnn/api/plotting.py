@@ -83,7 +83,8 @@ def plot(
 
     # The kind's function draws a machine, a net, a run, a run's attention, or a trained net and any word.
     # `model_with` compiles the subject, or refuses a target whose model is not of that class. Loading gives a
-    # job: the input as stacks, with any guesses. `job.concluded` takes those out of a result again.
+    # job: the input as stacks, with the guesses that pick a nondeterministic machine's path. If there is no
+    # such path, `load_to_watch` raises. `job.concluded` takes the guesses out of a result again.
     shown: Any
     if kind == "hidden":
         shown = subject, Runner(subject, build).load(given).word if has_input else None

@@ -254,6 +254,7 @@ class _Tester:
         fired = self._lockstep.fired
         if len(fired) == len(self._machine.rules):
             return
+        # The search uses the own words as seeds, and gives the `step` at which each word fires its rule.
         for rule, word, step in explorer.rule_words(self._machine, self._symbols, self._own_words):
             self._seeds.append(word)
             # With the user's own limit on steps, a second run of a word would go no further than the first.
@@ -367,6 +368,8 @@ class _Tester:
             tests_cut_short=test_endings["limit"] + test_endings[None],
             tests_outgrown=test_endings["memory"] + test_endings["context"],
             unfinished_tests=unfinished_tests,
+            # `explained` adds any known cause. `compared` names what ran in lockstep. The next two say which
+            # advice (fixed digits on an extra tape) was used, and whether the `test` lines are meant for it.
             counterexample=found and lockstep.explained(found),
             compared=lockstep.compared,
             advice=lockstep.advice_note,

@@ -49,7 +49,8 @@ def command(name: str, output: str | None, against: str | None, as_json: bool) -
         machine: AnyMachine | None = found
     except NoMachineError as error:
         machine, doubt = error.machine, error.diagnostics[0].message
-    # `doubt` is None only if the machine is proved. A net that is no machine may give none at all.
+    # `doubt` is None only if the machine is proved. A net that is no machine may leave `machine` None, and
+    # `changed_rules` gives None if not even the net's first step can be read.
     text = None if machine is None else text_of(machine)
     changes = None if original is None else changed_rules(net, original, is_proved=not doubt)
 

@@ -80,7 +80,8 @@ class Walk:
         `took` and `begun` are the ticks and the steps so far.
         """
         took = begun = 0
-        # The work that may still be done before the caller gets its chance to report progress.
+        # The work that may still be done before the caller gets its chance to report progress. The pause
+        # waits until some tick has been taken, so that every call that pauses has moved the run on.
         until_pause = self._most_work
         while until_pause > 0 or not took:
             table, work = self._table, min(self._work_at_this_width, self._most_work)
@@ -190,6 +191,7 @@ def _width_schedule(widest: int) -> Generator[tuple[int, int], tuple[int, int], 
             # Each width gets the same work, so the one that makes the most ticks is the fastest.
             ticks = {}
             for width in _WIDTHS:
+                # The tape may grow during the trials. Once it is too long to cut, the rest are skipped.
                 if width <= widest and cells <= 16 * trial:
                     ticks[width], cells = yield width, trial
             best = max(ticks, key=ticks.__getitem__)

@@ -47,7 +47,8 @@ def find_source(name: StrPath, *, or_net: bool = False) -> Source:
     """What a name stands for. Raises, with a guess at what was meant, if it stands for nothing.
 
     These are tried in order: `regex:…`, a file, a busy beaver in one line, a bundled machine, and a model's
-    folder. With `or_net`, an exported folder beats a bundled machine of the same name.
+    folder, which is any with a `config.json`. With `or_net`, a folder that tmnn itself exported beats a
+    bundled machine of the same name.
     """
     label = os.fspath(name)
     if label.startswith(REGEX_PREFIX):

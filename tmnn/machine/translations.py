@@ -96,7 +96,7 @@ def counted_as(machine: A, lowering: Lowering) -> A:
     machine that was converted or decompiled has lost the list, and takes the net's if that fits its rules.
     """
     if machine.lowering and not lowering:
-        # The accept states that the lowering added are merged into the first of them.
+        # The added accept states are merged into the first. A later one's name has a number, so is longer.
         added = sorted(machine.lowering.inner & (machine.accept or set()), key=lambda name: (len(name), name))
         merged = frozenset(added[1:])
         rules = tuple(replace(r, next=added[0]) if r.next in merged else r for r in machine.rules)
@@ -148,6 +148,7 @@ def to_guessing(machine: S) -> S:
         machine,
         rules=tuple(rules),
         tapes=machine.tapes + 1,
+        # Both alphabets are stated outright, since they would otherwise be inferred from the new rules.
         input_symbols=frozenset(machine.input_alphabet),
         extra_symbols=frozenset([*machine.alphabet, *symbols]),
         nondeterministic=False,
@@ -181,7 +182,7 @@ def _with_guess(rule: AnyRule, read: Read, *, moves_on: bool) -> AnyRule:
 
 
 def _only_changing_state(rule: AnyRule, following: str) -> AnyRule:
-    """A rule for the same cases that only changes the state."""
+    """A rule for the same cases that only changes the state. It stands for no written rule: no `origins`."""
     rule = replace(rule, next=following, origins=())
     if isinstance(rule, PdaRule):
         return replace(rule, effects=(KEEP,) * len(rule.effects))

@@ -74,7 +74,8 @@ def trace_table(
     names = subject.stacks[shown] if isinstance(subject, Pda) else ()
     steps = (step._replace(stacks=step.stacks[shown]) for step in steps)
     # In a plain machine, the state and the symbols lead straight to the rule's line. If rules overlap by
-    # guessing, or were generated from other transitions or by macros, a remark gives each rule's place.
+    # guessing, or were generated from other transitions (`origins`) or by macros (`span.context`), a remark
+    # gives each rule's place.
     rules = subject.rules if isinstance(subject, Automaton) else ()
     has_other_origins = any(rule.origins or (rule.span and rule.span.context) for rule in rules)
     remarks = bool(runnable.guesses) or has_other_origins
@@ -131,8 +132,8 @@ def _step_rows(
     """A row for each tape, or one for all of a PDA's stacks.
 
     `names` has a PDA's names for its stacks, and is empty for tapes. With `remarks`, the last row ends in the
-    place of the step's rule. `reaches` is a pair from `_REACHES`. `lead` is the counts and the state, which
-    only the first row has.
+    place of the step's rule, and `where` has the values of any macro's variables there. `reaches` is a pair
+    from `_REACHES`. `lead` is the counts and the state, which only the first row has.
     """
     tape_reach, stack_reach = reaches
 
@@ -153,6 +154,7 @@ def _step_rows(
         return
     for left in range(0, len(step.stacks), 2):
         left_stack, right_stack = step.stacks[left : left + 2]
+        # The alphabet begins with the blank, which is left out at the tape's ends.
         before, cell, after = around_head(left_stack, right_stack, runnable.alphabet[0], tape_reach)
         label = f"{left // 2 + 1}: " * (len(step.stacks) > 2)
         tape = Text.assemble((label, "dim"), before, (cell, "bold yellow"), after)
@@ -167,6 +169,7 @@ def _stack(symbols: str, reach: int, *, held: bool) -> Text:
     it is `held` like that, it comes first, in brackets.
     """
     top = f"[{printable(symbols[0])}]" if held else ""
+    # The slice keeps at least one symbol too many, so that `shorten` ends a deeper stack in an ellipsis.
     return Text.assemble((top, "yellow"), printable(shorten(symbols[held : reach + 2], reach)))
 
 

@@ -129,8 +129,9 @@ class _Realtime(RuleNet):
         `stopping` is 1 in the tick in which no rule applies, and `stopped` from that tick on.
         """
         registers = [Register(s, "top") for s in self.stacks] + [Register(s, "cell") for s in self.held]
-        # For each register, this maps each source of its next symbol to the bit that chooses it. `declare`
-        # makes its neurons, which the bodies read, and `fill` then gives those their weights.
+        # `bits_by(field, stack)` maps each value of that field of the stack's `Shift` to the bit that chooses
+        # it. Here the field is "top" or "cell", so the values are the sources of a register's next symbol.
+        # `declare` makes a register's neurons, which the bodies read, and `fill` gives those their weights.
         sources = {register: self.bits_by(register.kind, register.stack) for register in registers}
         for register in registers:
             self.declare(register, sources[register])

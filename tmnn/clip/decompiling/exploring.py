@@ -13,9 +13,10 @@ the stacks, and a decision tree of the transitions from it. A *piece* is a part 
 some places must hold, a rewrite for each stack, and what comes next. The *cells* are the places under the
 heads, if the net holds those in neurons of their own.
 
-A *place* is a stack and a depth, and a *rewrite* pops a stack and pushes fixed symbols or copies of places. A
-*mark* is a neuron that is 1 as a step begins. With *memory modules*, stacks are stored outside the net in
-*chunks* of a few symbols. In a net of `bits`, stacks hold only 0 and 1.
+A *place* is a stack and a depth, and a *rewrite* pops a stack and pushes fixed symbols or copies of places.
+Its `item_at(place)` is what then lies at a place: a symbol, or the old place that it came from. A *mark* is a
+neuron that is 1 as a step begins. With *memory modules*, stacks are stored outside the net in *chunks* of a
+few symbols. In a net of `bits`, stacks hold only 0 and 1. `anything` is the set of all symbols' numbers.
 """
 
 from collections import Counter, defaultdict
@@ -169,7 +170,8 @@ class Exploration:
         lifter = self._lifter
         if not (pattern and self._patterns.cells) or self._net.memory:
             return None
-        # A neuron is active if its form is above 0 on the lowest symbol that each place may hold.
+        # A neuron is active if its form is above 0 on the lowest symbol that each place may hold. The first
+        # of those `interchangeable` with it stands for them all. The `mirroring` ones copy a symbol.
         return frozenset(
             lifter.wiring.interchangeable[neuron][0]
             for neuron, form in pattern.forms.items()
@@ -258,6 +260,7 @@ class StateTable(Table):
         found = []
         for each in chain.from_iterable(self._exploration.pieces[start] for start in starts):
             if isinstance(each.next, StepStart):
+                # A start that the exploration left out, at one of its limits, keeps the net's own name.
                 each = each._replace(next=self._names.get(each.next, each.next.state))
             found.append(each)
         return list(map(_as_a_rule, self._exploration.merged(found)))

@@ -38,6 +38,7 @@ class Lifted:
 
     def engine_at(self, x: Activations) -> "Fast | None":
         """An engine that goes on from these activations, if they are stacks of symbols and constants."""
+        # An `obstacle` is a reason why no part of this net can be lifted.
         if self.lifter.obstacle:
             return None
         try:
@@ -57,7 +58,7 @@ class Lifted:
         constants. A stack is returned top first, with each symbol's number as one character.
         """
         net, lifter = self.net, self.lifter
-        # `marked` says that a step begins at this tick.
+        # `marked` says that a step begins at this tick. `x.numerators` is keyed by the active neurons.
         marked = net.shows_state(filter(x.is_one, x.numerators))
         # The neurons that hold stacks are taken out of `rest` as they are found.
         rest, seats, stacks = dict(x.numerators), [], []

@@ -94,6 +94,7 @@ class Exported:
         """The ONNX graph's inputs, for `session.run(None, ...)`. Raises if a word is deeper than is safe."""
         if isinstance(words, str):
             raise TypeError("expected several words, such as a list, not a single string")
+        # NEVER is a tick that no run reaches. Capping the count there makes it fit an int64.
         if (ticks := min(whole(max_ticks, "max_ticks"), NEVER)) < 0:
             raise TmnnError("the most ticks to take cannot be negative")
         if not (starts := [Input.of(word, head, tapes).stacks_for(self._net) for word in words]):
@@ -208,10 +209,13 @@ class Exported:
         `after` has the states that follow a halt, in which output lines give the word.
         """
         net, x = self._net, to_activations(state, stored)
+        # `x.numerators` is keyed by neuron, so the filter yields the neurons that are 1.
         if not net.halt_among(filter(x.is_one, x.numerators)):
             return Result(Stop.LIMIT, None, None, ticks, (), net.encoding.blank)
+        # `onward` must be a function, since for an engine it runs further ticks, and only lines need those.
         onward = None if after is None else partial(map, to_activations, after)
-        # The stacks that the run was loaded with are not known here, so empty ones are given for them.
+        # The loaded stacks are not known here. They are read only for an advice tape, on which an empty stack
+        # means the digits that the net has in its weights.
         return read_result(net, FinalState(x, ("",) * len(net.stacks), steps, ticks, onward=onward))
 
     def _on_grid(self, states: Array) -> Array:

@@ -125,6 +125,8 @@ class _TuringReader:
             node.inner = None if node.final else self._block(node.element, siblings, level)
         for element, source, target in file.transitions(parent, graph):
             graph.nodes[source].rules.append(self._rule(element, source, target))
+        # `size` counts the states with all blocks flattened. `depth` can exceed what `level` has shown, as a
+        # block that was read before is not entered again.
         limits.BLOCK_STATES.enforce(graph.size, place)
         limits.NESTING.enforce(graph.depth, place)
         if not file.errors:
@@ -239,6 +241,7 @@ class _TuringReader:
         """What a `<move>` says. A missing one is R, and after an error it is S."""
         if element is None:
             return "R"
+        # The path "." is the element itself, so this is its own text, without the space around it.
         if (spelling := field_of(element, ".")).upper() not in MOVES:
             self._file.fault(element, f"{quoted(spelling)} is not a move", "the moves are L, R and S (stay)")
         return MOVES.get(spelling.upper(), "S")
@@ -328,6 +331,7 @@ def _transition_elements(converter: Converter, state: str, ids: dict[str, str]) 
             return f"!{converter.spell(*but)}"
         return None if but else "~"
 
+    # `cases` gives one read and one write for each tape. Where `wildcard` is None, it lists the symbols.
     for rule, reads, writes in converter.cases(state, wildcard):
         element = Element("transition")
         SubElement(element, "from").text = ids[state]

@@ -102,6 +102,7 @@ def leaving_accept(automaton: Automaton[Any]) -> Iterator[Diagnostic]:
     traps = {state for state, rules in rules_of.items() if {rule.next for rule in rules} == {state}}
     intended = _leading_to(accept, automaton) | automaton.reject | traps
     for rule in leaving:
+        # At a blank, only a rule that leads to another accept state may still be meant to accept.
         target, reads_blank = quoted(rule.next), all(automaton.blank in read for read in rule.reads)
         if rule.next not in intended:
             reason = f"goes on to {target}, from which it can never accept"

@@ -147,6 +147,7 @@ def _markup(net: Network, names: Sequence[str | None], labels: dict[str, Any] | 
         "no-listing": not (labels or has_program),
     }
     sizes = counted(len(net.names), "neuron"), counted(net.weight_count, "weight")
+    # Each of the `transitions` is a row of the listing, as a list of texts.
     widths = (max(map(len, column)) for column in zip(*labels["transitions"] if labels else (), strict=True))
     return {
         "traits": " ".join(trait for trait, holds in traits.items() if holds),
@@ -189,7 +190,7 @@ def _net_json(net: Network) -> dict[str, Any]:
     def pairs(values: Mapping[int, Rational]) -> list[tuple[int, int]]:
         return [(neuron, numbers[value]) for neuron, value in sorted(values.items()) if value]
 
-    # `groups` has the neurons by their names up to the first dot.
+    # `groups` has the neurons by their names up to the first dot. `net.port` supplies any input lines.
     readout, groups = net.readout or Readout({}, {}), grouped(net.names)
     groups = groups if len(groups) <= _MOST_GROUPS else {"": list(range(len(net.names)))}
     states = filter(None, {*readout.states.values(), *(halt.state for halt in net.halts)})
@@ -203,7 +204,7 @@ def _net_json(net: Network) -> dict[str, Any]:
         "codes": [[symbol, net.encoding.codes[symbol]] for symbol in net.encoding.alphabet],
         "bits": net.bits,
         "stacks": net.stacks,
-        # So many blanks are loaded under each stack.
+        # So many blanks are loaded on top of each stack.
         "pad": net.pad,
         "halts": [halt._asdict() for halt in net.halts],
         # A run may take so many ticks for each step, once in all, and for each symbol of the input.

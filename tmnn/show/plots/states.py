@@ -42,6 +42,7 @@ def draw(sheet: Sheet, machine: AnyMachine) -> None:
             sheet.write(point - layout.corner, line.text, measures.LABEL_SIZE)
     for state, node in layout.nodes.items():
         fill, edge = (_REJECTING_FILL, "--") if state in diagram.reject else (_FILL, "-")
+        # A state has one outline, or two if it accepts, and `radius` rounds their corners.
         for reach, radius in node.rings(accepts=state in diagram.accept):
             sheet.box(node.middle - reach - layout.corner, 2 * reach, radius, fill, BLUE, edge)
         sheet.write(node.middle - layout.corner, node.text, measures.NAME_SIZE)
@@ -61,6 +62,7 @@ def write_tikz(pen: TikzPen, machine: AnyMachine) -> None:
     names = {s: s if re.fullmatch(r"\w+", s, re.ASCII) else f"state {n}" for n, s in enumerate(layout.nodes)}
     # These are the states' texts in LaTeX, in the order of the nodes.
     texts = names_of_states([node.text for node in layout.nodes.values()])
+    # The first node is the start. Its arrow comes from the side `entry`, which `SIDES` names for TikZ.
     for number, (state, node) in enumerate(layout.nodes.items()):
         look = ["state", *[f"initial {SIDES[layout.entry]}"] * (number == 0)]
         look += ["accepting"] * (state in diagram.accept) + ["dashed"] * (state in diagram.reject)
@@ -68,6 +70,8 @@ def write_tikz(pen: TikzPen, machine: AnyMachine) -> None:
         look += ["long", size] * (not node.is_round)
         at = f"{(node.middle - layout.corner).real:.0f},{(node.middle - layout.corner).imag:.0f}"
         pen.lines.append(f"\\node[{', '.join(look)}] ({names[state]}) at ({at}) {{{texts[number]}}};")
+    # An arrow bends left by `angle` degrees, or loops in that direction. Its label lies on one `side` of
+    # the point `place`, which runs from 0 to 1 along it. TikZ's default for that is 0.5.
     for (start, end), arrow in layout.arrows.items():
         shape = f"[bend {'left' if arrow.angle > 0 else 'right'}={abs(arrow.angle)}]" * bool(arrow.angle)
         if start == end:

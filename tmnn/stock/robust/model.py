@@ -166,6 +166,7 @@ class RobustNet(Dissectable):
             "model": _MODEL,
             "format": _FORMAT,
             "target": self.target,
+            # A reader refuses a file that `requires` a feature which it does not know.
             "requires": [self.target],
             "cell": self.weights.cell.name,
             "memory": layout.memory,

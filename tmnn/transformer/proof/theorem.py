@@ -2,7 +2,8 @@
 
 A transcript (see `transcript`) is ⟨begin⟩, the input, <run>, and then *rounds*. A round is a *cell* token for
 each of the k *columns* (tapes, or a PDA's stacks), and then a *word*, which gives the writes, the moves and
-the next state.
+the next state, or None at the transcript's end. A state is a `Control`, whose `task` is "machine" for one of
+the machine's own, and otherwise names some bookkeeping, such as printing.
 
 The next token is a cell or a word. A cell must be the one of a round ago, moved as the last word says. A word
 must be the one that the machine wants for the state and for what the heads of layer 1 read. In each case the
@@ -59,6 +60,7 @@ def prove(machine: Automaton[Any], gpt: Gpt2, vocabulary: Vocabulary, deadline: 
         raise UnprovedError("the transcript is laid out for another kind of machine")
     if notation.alphabet[0] != machine.blank or set(notation.alphabet) != set(machine.alphabet):
         raise UnprovedError("the model has another alphabet")
+    # <run> counts as a word. `first_state` is the start state, or the bookkeeping that comes before it.
     if vocabulary.words[RUN].next != first_state(machine):
         raise UnprovedError("<run> leads to another state than the machine starts in")
     with np.errstate(all="ignore"):
