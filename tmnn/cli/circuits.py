@@ -30,6 +30,7 @@ def command(name: str, max_length: int | None, as_text: bool) -> None:
     \b
         tmnn circuits majority | tmnn run circuit --advice - --input 10110
     """
+    # A length with no circuit comes as None. It still gets a line of digits, which says so, but no text.
     for circuit in _open_family(name, count() if max_length is None else range(max_length + 1)):
         if not as_text:
             say(write_digits(circuit))
@@ -41,7 +42,7 @@ def _open_family(name: str, lengths: Iterable[int]) -> Iterable[BooleanCircuit |
     """The circuit for each of the `lengths`, which count up from 0 and may be endless.
 
     A file's family ends at its largest circuit, and has None for a length that it skips. A file is preferred
-    to a built-in family of the same name.
+    to a built-in family of the same name, and `-` is stdin.
     """
     if name in FAMILIES and not os.path.isfile(name):  # noqa: PTH113 (this never raises)
         return map(FAMILIES[name], lengths)

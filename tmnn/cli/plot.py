@@ -40,10 +40,12 @@ def command(name: str, output: str, given: Input, build: Build, **options: Any) 
     # The default kind depends on the subject, which is not yet read, so the file's ending is checked for
     # `KINDS[0]`, which has every format that a default kind has. The output must not overwrite `name`.
     arguments.check_output(output, [f".{format_of(output, kind or KINDS[0])}"], name)
-    # A picture that shows no run has no use for these flags, and `refuse` raises if the user typed one.
+    # A picture that shows no run has no use for --max-steps, and `states` compiles no net, so it has none for
+    # --target. `refuse` raises if the user typed one of them.
     if not (of_run := shows_run(kind, options["tick"], has_input=given != Input())):
         arguments.refuse("--max-steps --target" if kind == "states" else "--max-steps", f"to --kind {kind}")
     subject = opening.open_subject(name, build)
+    # With no input, a trained net's picture shows no run, so there is no default input to mention.
     if of_run and not (isinstance(subject, Model) and subject.target == TRAINED.name):
         opening.note_default_input(subject, given)
     # With --bare, this collects the title and the notes that the picture leaves out.

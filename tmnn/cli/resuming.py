@@ -101,6 +101,7 @@ class ResultsFile:
         """
         if self._is_recorded:
             for row in self._unmatched:
+                # `cell` spells a value as in CSV. Past the end of the list it gives "", which no row has.
                 self._require_same(row, {"machine": cell(next(machines, None))})
                 yield row
         elif self._first:

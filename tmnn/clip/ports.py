@@ -13,7 +13,8 @@ ticks exactly. *Advice* is a read-only tape that is the same for every input, wh
 digits. A *chunk* is a fixed number of a stack's symbols, encoded as one number.
 
 `Activations` has the neurons that are not 0, as numerators over one denominator. `combine(a, b, d)` makes one
-from two mappings by neuron: `a` has ordinary fractions, and `b` has numerators over d.
+from two mappings by neuron: `a` has ordinary fractions, and `b` has numerators over d. Its `stored` has the
+chunks in each memory module, oldest first.
 """
 
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
@@ -49,9 +50,10 @@ class FinalState(NamedTuple):
     """Where a run from the `loaded` stacks ended: at its limit of steps, at a halt, or out of ticks.
 
     `x` has the activations then, and `steps` and `tick` are None if they are not known. `onward` gives the
-    activations at the ticks after a halt, for output lines. It may give only those lines' neurons, and move
-    the ticks at which all are 0 forward. An engine may know a quicker way to `read_stacks` than from `x`. A
-    run that `ran_away` was ended because its numbers kept growing.
+    activations at the ticks after a halt, for output lines. Only the symbols shown and the number of ticks
+    matter, so it may leave out other neurons, and give the ticks at which the lines are off out of order. An
+    engine may know a quicker way to `read_stacks` than from `x`. A run that `ran_away` was ended because its
+    numbers kept growing.
     """
 
     x: Activations
@@ -182,6 +184,7 @@ class Lines(Port):
         for tick, x in enumerate(final.onward(), (result.ticks or 0) + 1):
             if x.is_one(self.done):
                 return replace(result, ticks=tick, tapes=("".join(output), *result.tapes[1:]))
+            # `x.numerators` is keyed by the neurons that are above 0.
             if self.valid in x.numerators:
                 active = [neuron for neuron in x.numerators if neuron in self.data]
                 if len(active) != 1 or not all(map(x.is_one, [self.valid, *active])):

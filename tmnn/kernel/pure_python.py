@@ -70,7 +70,7 @@ class Kernel:
         return at.node, at.ticks, at.steps, at.work
 
     def watch(self, edges: Numbers, pushes: Numbers, node: int, ticks: int, steps: int, work: int) -> Reached:
-        """As `run`, but edge by edge. Edges that are sure to repeat for ever use up all the work at once."""
+        """As `run`, but edge by edge. It reports edges that are sure to repeat for ever by leaving 0 work."""
         at = _Position(node, ticks, steps, work)
         endless = any(all(growth >= 0 for _, growth in lap) for lap in self._laps(edges, pushes, at, work))
         return at.node, at.ticks, at.steps, 0 if endless else at.work

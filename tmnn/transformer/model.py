@@ -108,7 +108,7 @@ class Transformer(Dissectable):
         shape = self.gpt.shape
         # These are the weights of one layer: four square matrices in attention, and two in the MLP.
         weights = shape.width * (4 * shape.width + 2 * shape.units)
-        # A step takes a token for each head, and a word.
+        # A step takes a token for each head, and a word. A token has a fixed cost of 4, besides its weights.
         return (shape.heads + 1) * (4 + weights // _USUAL_WEIGHTS)
 
     @property
@@ -163,6 +163,7 @@ class Transformer(Dissectable):
         # row of the round's last cell.
         places = np.transpose([np.roll(tokens, len(order) - 1 - column) for column in order])
         extras = {"tokens": np.array(tokens), "attends": truth.attends(self.vocabulary, tokens)}
+        # The neurons are the stream as it enters the last MLP, and then each layer's units.
         return Watched(np.hstack([layers[-1].before_mlp, *(layer.units for layer in layers)]), places, extras)
 
     def probe(self) -> Probe:
@@ -178,6 +179,7 @@ class Transformer(Dissectable):
             raise TmnnError(f"this input leaves no room for a step in {most:,} tokens", "give a shorter one")
         result = run.finish(min(max_steps, _MOST_TOKENS // (heads + 1)))
         tokens = run.tokens[:_MOST_TOKENS]
+        # `weights` is [layers, heads, tokens, tokens]. Scores that overflow give NaN, which is drawn as 0.
         weights = np.nan_to_num(truth.patterns(self.gpt, tokens))
         # This is [tokens, layers, heads], and true where the algorithm needs the head to attend to one place.
         has_target = truth.attends(self.vocabulary, tokens) >= 0

@@ -3,7 +3,8 @@
 After the input and <run>, the tokens come in *rounds* (see `transcript`): a *cell* token for each *column* (a
 tape, or a PDA's stack), which says where its head is, and then a *word*, which gives the writes, the moves
 and the next state. A word's *role* says whether it is a step, a verdict, a printed symbol, or a "chore" of
-*bookkeeping*, such as rewinding the tape. <limit> is the word for a full context.
+*bookkeeping*, such as rewinding the tape. <limit> is the word for a full context. A token is *misplaced* if
+it is not of the kind that is due, such as a word where a cell belongs.
 
 The tapes that a trace shows are what the words have written, with the heads where the cell tokens say. The
 output is what the model prints after its verdict, just as another program would show it.
@@ -15,7 +16,8 @@ The guess is that the model goes on as it has so far: where a state and what the
 does the word. The machine's rules have no part in it.
 
 One step as the machine's author wrote it may take several rules, which pass through *inner* states (see
-`model.lowering`). `StepCounter` counts both the rules and the author's steps.
+`model.lowering`). `StepCounter` counts both the rules and the author's steps. Both counts are -1 until it
+is told to `arrive` at the start state, and 0 then.
 """
 
 from collections.abc import Iterator, Mapping
@@ -79,7 +81,8 @@ class TransformerRun(Run):
     def seek(self, step: int, max_steps: int) -> bool:
         """Decode up to where this step begins. False if the run halts or fills the context before that.
 
-        After a misplaced token this is True, and `configuration` then raises. `max_steps` is not needed here.
+        Those two set `self.stop`, which `_print` does for a halt. After a misplaced token this is True, and
+        `configuration` then raises the `_fault`. `max_steps` is not needed here.
         """
         try:
             while self._counter.steps < step and not (self.stop or self._fault):
@@ -134,10 +137,11 @@ class TransformerRun(Run):
             return Result(Stop.LIMIT, None, 0, 0, (), blank, full)
         reached = self.configuration()
         verdict = self.verdict() if self.halted else Stop.LIMIT
+        # `named` gives the state the name that the machine's author knows it by.
         result = self._counter.lowering.named(Result.reached(verdict, reached, steps, self.tick, blank))
         if self.halted:
             result = replace(result, tapes=(self._printed.strip(blank), *result.tapes[1:]))
-        elif self.out_of_room:
+        elif self.out_of_room:  # The context is full, as opposed to the steps being used up.
             result = replace(result, ticks=len(self.tokens), error=full)
         if self._advice_tape:
             # Advice is fixed digits on a tape of their own. This adds how many of them the machine has read.

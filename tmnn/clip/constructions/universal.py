@@ -141,7 +141,8 @@ def to_universal(pda: Pda) -> ClipNet:
     }
 
     codes = {symbol: tuple(2 * bit for bit in bits) for symbol, bits in binary_codes(pda.alphabet).items()}
-    # `Pace` bounds a step by one round: a tick for each instruction, and one to reload.
+    # `Pace` bounds a step by one round: a tick for each instruction, and one to reload. `extra` is the ticks
+    # allowed on top of the steps' own, for the whole run.
     encoding, pace = Encoding(4, codes, pda.blank), Pace(len(digits) + 1, extra=len(digits) + 5)
     network = net.network(pda, [far, near], {}, {}, target="universal", encoding=encoding, pace=pace)
     # The two {} are the neurons that halt and that begin a step, by state. The signals tell no state, so they
@@ -338,6 +339,7 @@ def _lay_out(ring: list[Block]) -> list[Instruction]:
     """The ring's instructions. A jump becomes skips, and a `nop` mends an address of the wrong parity."""
     numbers = {block: number for number, block in enumerate(ring)}
     nop = Instruction(Op.NOP, "nop")
+    # The program must begin with a `nop`, since the net decodes no instruction as it reloads.
     program = [nop]
 
     def align(stack: int) -> None:

@@ -89,8 +89,9 @@ def _block(graph: ClipGraph, size: int, _round: str, _going_on: str, rows: str, 
     the modules have work only at odd ticks, so they act only then. Work at another tick counts as unusual.
     """
     whole, (stacks, neurons) = _State(*state), (len(graph.layer.net.stacks), graph.neurons)
-    # The levels are padded until there is room for a push at each odd tick. `Pad` takes the amounts before
-    # each of the three axes and then those after, so only the sixth is not 0.
+    # The levels are padded to hold level 0, the values so far, and a push at each odd tick, of which there
+    # are at most `size // 2 + 1`. `Pad` takes the amounts before each of the three axes and then those after,
+    # so only the sixth is not 0.
     needed = graph.Add(graph.ReduceMax(whole.tops, keepdims=0), [size // 2 + 2])
     lacking = graph.Max(graph.Sub(needed, graph.Shape(whole.levels, start=2)), 0)
     whole = whole._replace(levels=graph.Pad(whole.levels, graph.Concat([0] * 5, lacking, axis=0)))
@@ -167,10 +168,12 @@ def _is_usual(graph: ClipGraph, states: list[str]) -> str:
     signs = [
         excess(first, scales, "stricter_grid"),
         excess(seen, np.tile(scales[watched], len(later)), f"watched_grid{len(later)}"),
+        # A module zeroes its push neuron as it acts, so a push that still shows was not taken.
         graph.Sum(*history([*(halt.neuron for halt in graph.layer.net.halts), *pushes], later)),
         # No module acted at the even ticks, so a pop neuron that was 0 then was not filled.
         graph.Sub(1.0, graph.Ceil(graph.Min(*history(pops, later[1::2])))),
     ]
+    # Each row of `wide_sums` has the positive weights of one wide sum, which must stay below its ceiling.
     if len(grid.ceilings):
         largest = graph.Max(*(graph.MatMul(graph.constant(grid.wide_sums, "wide_sums"), x) for x in states))
         signs.append(graph.Cast(graph.GreaterOrEqual(largest, grid.ceilings[:, None]), to=graph.real))

@@ -87,6 +87,7 @@ class FloatSimulator:
         # This is the most states, counted over ticks and runs, that one stretch holds.
         self._capacity = max(1, min(_MOST_STATES, _MOST_TERMS // max(1, len(terms.weights))))
         if terms.in_range:
+            # A dense matrix has a row for each neuron, and a column for each of the `terms.size` sources.
             most_dense = min(_ENTRIES_FOR_A_WEIGHT * len(terms.weights), _MOST_ENTRIES)
             # numpy's own product of float16 matrices adds in float32.
             is_sparse = terms.neurons * terms.size > most_dense or dtype == "float16"
@@ -162,12 +163,14 @@ class FloatSimulator:
         `count` is the steps that it had completed by then, or -1 if that is not known.
         """
         net, neurons, steps, onward = self.net, self.terms.neurons, None if count < 0 else count, None
+        # A run is given up at a state whose next tick may round.
         if reason == End.GIVEN_UP:
             return self._out_of_precision(self._cause(state), tick + 1, steps)
         if net.lines and reason == End.HALT:
-            # The output follows the halt, so each tick until `done` is on must be exact too.
-            # The run goes on alone, with no memory and an empty word on its input lines, for as long as the
-            # longest output could take, given that each stack fits in the type's bits.
+            # The output follows the halt, so each tick until `done` is on must be exact too. The run goes on
+            # alone, with no memory and an empty word on its input lines, for as long as the longest output
+            # could take, given that each stack fits in the type's bits. `states` is [ticks, sources, 1], from
+            # the halt on.
             batch = RunBatch(net, state[:neurons, None], None, [""])
             states = batch.advance(most_output_ticks(self.terms.type.precision) + 1, self._product)
             states = states[: 1 + np.flatnonzero(states[:, net.lines.done] == 1).min(initial=len(states))]
@@ -188,6 +191,7 @@ class FloatSimulator:
         `tick` is the first that cannot be trusted, and `steps` are those completed before it.
         """
         net, dtype = self.net, self.terms.type.name
+        # A net with a `readout` marks its steps, and begins the first within `pace.extra` ticks.
         if steps is None and net.readout and tick <= net.pace.extra:
             steps = 0  # The net was still loading its input.
         place = f"tick {tick:,}" if steps is None else f"step {steps:,} (tick {tick:,})"

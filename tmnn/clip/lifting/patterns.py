@@ -196,6 +196,7 @@ class Patterns:
         """
         x, forms, encoding = partial.x, self._forms, self._net.encoding
         terms = [(weight, x[neuron]) for neuron, weight in self._held[stack].items() if neuron in x]
+        # An open form is not yet the neuron's clipped value, so this asks for a case split on any such.
         forms.require_closed(*[form for _, form in terms])
         # The forms' constants and variations are summed separately. `unit` stands for 1 in a form, and FIXED
         # is the variation of a constant.
@@ -281,6 +282,8 @@ class Patterns:
                 x.pop(neuron, None)
         for neuron, (constant, variation) in x.items():
             if variation.tails:
+                # If the form is open, this raises first, for a case split in which clipping may drop the
+                # tail.
                 self._forms.require_closed(x[neuron])
                 raise LiftingError(f"the neuron `{self._net.names[neuron]}` depends on the whole of a stack")
             if variation is not FIXED:
@@ -315,6 +318,7 @@ class Patterns:
             # mirror is a constant.
             if isinstance(item, Place):
                 expected = Form(constant, self._forms.moved(variation, (item,)))
+                # The forms in `x` are simplified by what the place is known to hold, so this must be too.
                 if item in reads:
                     expected = self._forms.narrowed(expected, item, reads[item])
             else:

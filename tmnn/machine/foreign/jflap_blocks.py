@@ -52,6 +52,8 @@ def narrowed(rules: Sequence[Rule], yields_to: Callable[[int, int], bool]) -> It
     alphabet = frozenset([ANY_OTHER]).union(*(read.symbols for rule in rules for read in rule.reads))
     limits.SYMBOLS.enforce(len(alphabet) - 1)
     boxes = [box_of(rule.reads, alphabet) for rule in rules]
+    # `overlapping` has the positions of the earlier rules that share a case with this one. `without` cuts
+    # their cases out of its box, which leaves disjoint boxes.
     for later, overlapping in enumerate(earlier_overlaps(boxes)):
         pieces = without(boxes[later], [boxes[each] for each in overlapping if yields_to(later, each)])
         yield [replace(rules[later], reads=reads_of(piece, alphabet)) for piece in pieces]
@@ -85,6 +87,7 @@ def flattened(whole: Graph, tapes: int, blank: str) -> tuple[Machine, Places]:
         """The rules of the graph at this path. `outer` are those of the blocks around it, innermost first."""
         nonlocal considered
         for id_, node in graph.nodes.items():
+            # As they were parsed, a node's rules have as `next` the id of a node in the same graph.
             rules = _with_outer([replace(rule, next=names[*path, rule.next]) for rule in node.rules], outer)
             if node.inner:
                 yield from rules_of(node.inner, (*path, id_), rules)
@@ -134,10 +137,12 @@ def without_variables(flat: Machine, places: Places) -> tuple[Machine, Places]:
     for root in [flat.start, *places]:
         if root not in reached:
             copy_of(root, {})
+        # `copy_of` appends to `pending` during this loop, which so reaches every copy.
         for name, remembered in pending:
             for rule, read, stored in _cases(flat.rules_by_state.get(shown[name], [])):
                 memory = remembered | stored  # a rule stores before it writes
                 following = copy_of(rule.next, memory)
+                # A write of None keeps the symbol, and one that names no stored variable is a plain symbol.
                 writes = tuple(write and memory.get(write, write) for write in rule.writes)
                 plain = Rule(state=name, reads=(read,), writes=writes, moves=rule.moves, next=following)
                 rules.append(replace(plain, span=rule.span, origins=(_as_drawn(rule),)))

@@ -74,6 +74,7 @@ class OneWay:
         """The constructor arguments that all machines made from a `OneWay` share.
 
         `names` is the one that named the added states in `rules`, and so knows which of them are inner.
+        `reserved` refuses the blank in an input, and `open_alphabet` lets an input hold any other symbol.
         """
         return {
             "rules": tuple(rules),
@@ -102,6 +103,7 @@ class OneWay:
 
     def original(self, form: Form, key: str) -> Original:
         """The automaton as its author drew it, without inner states. `key` says how to read a label."""
+        # An `Original` wants the text to show for each state, here its name, with the start state first.
         states = {state: state for state in [self.start, *self.states] if state not in self.inner}
         # Transitions with the same source, target and label, such as those of a range, are one arrow.
         written = {origin[:3]: origin for each in self.transitions for origin in self.origins(each)}
@@ -189,6 +191,7 @@ def pushdown_machine(automaton: OneWay, *, by_empty_stack: bool = False) -> Pda:
     machine = _Translation(automaton, (None, "input", None, "stack"), by_empty_stack).machine(original)
     reached = reachable(machine)
     if rule := next((rule for rule in _overlapping(machine) if rule.state in reached), None):
+        # The message names the author's state, unless there is none, as in a grammar.
         state = quoted(machine.lowering.shown(rule.state) or rule.state)
         return replace(machine, kind=Kind("pda", f"the state {state} has a choice of transitions"))
     machine = replace(machine, kind=Kind("dpda", "it has a stack"))

@@ -89,7 +89,8 @@ def parse_yaml(text: str, path: str, whole_file: str = "", lines_before: int = 0
             span = span_at(number, found.start())
             raise TmnnError([Diagnostic(f"YAML does not allow {quoted(found[0])}", span, "remove it")])
     try:
-        # The site lets tabs pass on a line that is empty, or has only a comment.
+        # The site lets tabs pass on a line that is empty, or has only a comment. So such a line is emptied,
+        # or, if `found[1]` is a `#`, the tabs before that become spaces.
         text = _IDLE.sub(lambda found: found[1] and found[0].replace("\t", " "), "\n".join(lines))
         nodes = yaml.compose_all(text, _LenientLoader)
         documents = [node for node in map(converted, nodes) if not node.is_null]

@@ -190,6 +190,7 @@ def write_reads(reads: Iterable[Read]) -> str:
 
 
 def _write_read(read: Read) -> str:
+    """One read, as `a|b`, `*` or `*!a|b`. A wildcard's `symbols` are those that it does not match."""
     listed = "|".join(map(write_symbol, sorted(read.symbols)))
     if read.wildcard:
         return f"*!{listed}" if listed else "*"

@@ -61,9 +61,11 @@ class Expansion:
         # `_spent` has the work that has been counted so far against each limit.
         self._reads: dict[int, Read] = {}
         self._spent: Counter[limits.Limit] = Counter()
+        # `scope.own` has the sets and routines that this file defines, without those that it imports.
         for definition in scope.own:
             if definition.line.tree.data == "set":
                 definition.members()  # This reports its errors, even if no rule uses it.
+        # The grammar has the header `name:` as a kind of its own.
         if scope.own and not (self.faults or self.of_kind("rule", "loop", "header", "name")):
             hint = "`import` it from a machine, or enter a routine with `start:`"
             raise TmnnError(f"{path} holds sets or routines, but no rules of its own", hint)
@@ -82,6 +84,7 @@ class Expansion:
         while self.states.pending:
             copy, routine, arguments = self.states.pending.popleft()
             called += (rules := self._instances(copy, routine.line.body, arguments))
+            # A line that did not parse has no `tree.data`. It may be a rule, and has its error already.
             if not rules and all(line.tree.data for line in routine.line.body):
                 message = f"{quoted(copy.name)} has no rules, so it cannot be entered"
                 raise routine.line.error(routine.line.tree, message, "indent them below this line")

@@ -4,7 +4,8 @@ Neurons are ordered in groups, by the first word of their names. A small net has
 large one only its groups.
 
 The net is a clip net (`clip/network.py`), whose activations lie in [0, 1]. A *tick* is one update of all its
-neurons, and `net.rows[target][source]` is a weight. `Sheet`, in `style.py`, is the figure to draw on.
+neurons, and `net.rows[target][source]` is a weight. `Sheet`, in `style.py`, is the figure to draw on,
+and its `begin` takes the width and height in inches, the title, and the notes below that.
 """
 
 from collections.abc import Iterable, Sequence

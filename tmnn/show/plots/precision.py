@@ -43,7 +43,8 @@ def measure(plotted: PlottedRun) -> tuple[list[int], dict[str, list[float]], str
     floats = {dtype: rounded_ticks(net, plotted.stacks, terms) for dtype, terms in fitting.items()}
     depths: list[int] = []
     logs = {dtype: [-np.inf] for dtype in floats}
-    # `x` has the exact activations at each tick of the steps from 0 to `last`.
+    # `x` has the exact activations at each tick of the steps from 0 to `last`. `x.numerators` is keyed by
+    # neuron, so the filter gives the neurons that are 1.
     for tick, x in run.each_tick(0, last, plotted.max_steps):
         if net.begins_step(filter(x.is_one, x.numerators)):
             # The run ends once every type is lost, and it has gone a fifth further than the last of them.

@@ -224,7 +224,8 @@ def _padded_depths(plotted: PlottedRun, sample: Sample, padding: int) -> list[li
     for wanted, unpadded in sample.rows.items():
         while step < wanted:
             # A head moves at most a cell for each rule, and a step takes at most `longest` rules. So no head
-            # can reach the marker within `safe_steps`.
+            # can reach the marker within `safe_steps`. `room` counts the cells between a head and the marker.
+            # Once it is small, the run could go on only in short hops, and more padding is quicker.
             room = min(map(len, stacks[1::2])) - 2
             safe_steps = room // plotted.net.lowering.longest if marker else wanted
             if marker and (room < padding // 4 or not safe_steps):

@@ -69,7 +69,8 @@ def find_invariant(net: Recurrent, dfa: Dfa, reach: Reach, deadline: Deadline) -
         while len(cuts) < most_cuts:
             boxes = np.array([each.max(axis=0, initial=-np.inf) for each in held])
             invariant, max_boxes = Invariant(cuts, boxes, width), max(max_boxes, len(held))
-            # Once no box has changed, all are followed, since the ends of some were ignored or let go.
+            # Once no box has changed, all are followed. An earlier end may lie outside the boxes by now, if
+            # it was ignored while many were lost, or if a cut has shrunk the box that it lay in.
             due = [region for region in changed or range(len(held)) if len(held[region])]
             # `ends[region]` has the ends that fall in that region, and `lost` lists regions.
             ends, lost = followed(net, dfa, invariant, due, spend)

@@ -224,7 +224,8 @@ class Heads:
         a power of two. So a range that starts at 0, and whose gap is too small, is split at the last such
         position, and the lesser of the two gaps counts.
         """
-        # `middle` is the greatest power of two below `end`.
+        # `middle` is the greatest power of two below `end`. The first query is at position k + 1, so a lower
+        # half that ends by then would have none.
         gap, middle = self._writers_gap(column, keys, writing, start, end), 2 ** (end - 1).bit_length() // 2
         if rounding.leak(gap) < _MOST_LEAK or start or middle <= self._columns + 1:
             return gap
@@ -303,6 +304,7 @@ class Heads:
         For a value they are those that can be other than 0. A coordinate adds to a score only if it can be
         other than 0 in both the query and the key.
         """
+        # `used` is [part, coordinate], and true where the projection has a weight or a bias other than 0.
         used = self._gpt.used[layer, :, head]
         return np.flatnonzero(used[_VALUE] if part == _VALUE else used[_QUERY] & used[_KEY])
 
