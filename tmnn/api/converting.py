@@ -47,6 +47,7 @@ def program_of(machine: AnyMachine, build: Build) -> str:
     from tmnn.clip.constructions.universal import program_listing
 
     if build.name:
+        # Only a target that interprets a program has this trait.
         build.require_trait(machine, "program")
     require_deterministic(machine, "write a program for")
     return program_listing(to_pda(machine))

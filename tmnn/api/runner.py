@@ -110,7 +110,7 @@ class Runner:
 
     @cached_property
     def floats(self) -> "FloatSimulator":
-        """What runs the net in `dtype`. It takes many inputs at once, and can only go to their ends."""
+        """What runs the net in `dtype`. It runs whole batches to their results, and never step by step."""
         from tmnn.clip.floats.runs import FloatSimulator
 
         return FloatSimulator(self.net, str(self.dtype))
@@ -165,7 +165,9 @@ class Runner:
         word, known = given.word_for(self.subject), self._known_symbols
         new_in_word, new_in_tapes = frozenset(word) - known, frozenset("".join(given.tapes.values())) - known
         runner = self._runner_for(new_in_word, new_in_tapes, given.advice is not None)
-        if self.subject.bits:  # With a tape of guesses, the machine no longer says so itself.
+        # With `bits`, an input may hold only 0 and 1. That is checked here, since the runner's subject loses
+        # `bits` when it gets a tape of guesses.
+        if self.subject.bits:
             require_bits((word, *given.tapes.values()))
         job = Job(runner, word, given.stacks_for(runner.subject), given.advice, progress)
         if not (guesses := job.subject.guesses) or given.guesses is not None:
@@ -189,6 +191,7 @@ class Runner:
         """Like `load`, for a caller that shows the run. A search that leaves no path to show is an error."""
         job = self.load(given, max_steps, progress)
         if job.search and job.search.path is None:
+            # Even a rejection comes with a path, a longest one that halts, unless there is no such path.
             why = "none halts" if job.search.verdict == "reject" else f"none accepts in {max_steps:,} steps"
             hint = "choose one with --guesses"
             error = NoPathError(f"there is no path to show: {job.search.error or why}", hint)
@@ -249,6 +252,7 @@ class Job:
     def finish(self, max_steps: int) -> Result:
         """Run to the end, and give the input's result. After a search that did not accept, nothing is run."""
         if self.search and self.search.verdict != "accept":
+            # A result needs the blank, which is the first symbol of the alphabet.
             return self.search.result(self.subject.alphabet[0])
         return self.concluded(self._run(require_count(max_steps))[1])
 

@@ -231,6 +231,8 @@ def rule_words(
         """
         nonlocal unfired, reported, give_up_at
         for pattern in patterns:
+            # The steps allowed are quadratic, enough for a machine that sweeps its tape a few times for each
+            # symbol.
             for cells, _ in explorer.paths(pattern, _STEPS_FOR_A_PATH + 8 * len(pattern) ** 2):
                 if len(explorer.fired) > reported:
                     promising.append(word := "".join(map(min, cells)))
@@ -261,6 +263,8 @@ def long_words(
 
     The first comes from a random path. `seeds` are words that are known to take the machine far.
     """
+    # This follows one random path, for at most 4 steps a symbol. Any choice still open is then made at
+    # random.
     for cells, _ in Explorer(machine).paths([frozenset(symbols)] * length, 4 * length, random):
         yield "".join(random.choice(sorted(cell)) for cell in cells)
     # A word with few different symbols is mostly malformed, so the seed with the most is taken.

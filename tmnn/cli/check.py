@@ -137,6 +137,7 @@ def _flags_to_repeat(build: Build) -> list[str]:
 
 def _check_all(files: list[str], checker: _Checker, batch: Batch) -> list[Row]:
     """Check each file's machine in a worker, printing a row for each and then the totals."""
+    # This prints the heading, and gives the width of the column of file names.
     width = batch.begin_table(files, table_heading)
 
     def show(row: Row) -> None:
@@ -155,6 +156,7 @@ def _check_one(names: tuple[str, ...], checker: _Checker, as_json: bool) -> Row:
         problem = f"{first.label} is a" if first.is_net else f"{others[0].label} is not a"
         raise TmnnError(f"{problem} weight file", _ONE_OR_ALL)
     machine = read_machine(first)
+    # `read_net` compiles nothing. It takes the build to refuse a net of another target than --target.
     net = read_net(others[0], checker.build) if others else None
     row = checker.row(names[0], machine, net, *names[1:])
     if as_json:

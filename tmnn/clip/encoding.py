@@ -103,7 +103,9 @@ class Encoding:
         if digits is None:
             raise UndecodableError("its value is not a finite string of digits")
         left, width = is_left(stack), self.width
-        if cut := len(digits) % width:  # a value does not show trailing zeros, so the last code may be short
+        # A value does not show trailing zeros, so the last code may be short. The end of the blank's code
+        # completes it, which is those zeros if `blank_is_zero`.
+        if cut := len(digits) % width:
             digits += self._digits[left][self.blank][cut:]
         if self.is_bits and ZERO_DIGIT in digits:
             raise UndecodableError("no bit has the digit 0")

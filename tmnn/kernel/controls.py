@@ -250,7 +250,10 @@ class Controls:
             return ord(top[depth])
 
         while not isinstance(outcome := self._advance(state, peek), PathEnd):
+            # A `Transition` begins with a `Rewrite` for each stack and the next state. Its counters play no
+            # part here.
             (rewrites, state, *_), completes = outcome
+            # A pushed item is a fixed symbol, or a `Place` (a stack and a depth) whose symbol is copied.
             # Copies are read before any stack is rewritten. A copy of EMPTY, which is 0, is BLANK.
             items = [[peek(i) or BLANK if isinstance(i, Place) else i for i in each] for _, each in rewrites]
             for stack, (pops, _) in enumerate(rewrites):

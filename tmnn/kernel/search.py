@@ -66,6 +66,8 @@ def search(
 
     If some path cannot be followed, it might have accepted. The verdict is then not `reject` but
     `undecodable`, and the error says why. With `only_quick`, a search that is not quick gives `limit`.
+
+    A `SearchResult` is the verdict, the steps, the number of configurations met, and the guesses of a path.
     """
     start = list(map(numbering.encode, stacks[:-2]))
 
@@ -81,6 +83,7 @@ def search(
         if only_quick:
             return SearchResult(Stop.LIMIT, None, 0)
         with suppress(NotPushdownError):
+            # `Chart` is that table. It raises if the automaton turns out to be no pushdown automaton.
             return Chart(automaton, max_steps).decide(start, report)
         return _Search(automaton, inf).run(start, max_steps, report)
 

@@ -191,7 +191,7 @@ class Automaton(ABC, Generic[R]):
     remarks: Mapping[str, str] = field(default_factory=dict, compare=False, repr=False)
     notes: tuple[str, ...] = field(default=(), compare=False, repr=False)
     warnings: tuple[Diagnostic, ...] = field(default=(), compare=False, repr=False)
-    # Only a PDA can have this.
+    # Whether the stacks hold only 0 and 1, with the blank for an empty stack. Only a PDA can have this.
     bits: bool = field(default=False, repr=False)
 
     def __post_init__(self) -> None:
@@ -387,6 +387,8 @@ class Execution(Run):
         # `_loaded` keeps the initial stacks, from which `finish` tells how much advice was read. A rule that
         # enters one of the `_inner` states does not complete a step of the author's.
         self._loaded, self._inner = stacks, automaton.lowering.inner
+        # An inner start state leads to the author's start by rules that are no step, so the count is 0 only
+        # there.
         self.steps -= 1 if automaton.start in self._inner else 0
         self.place(automaton.start, stacks)
 
@@ -442,6 +444,7 @@ class Execution(Run):
         for stack, top in zip(self._stacks, self.tops(_DEPTH_SHOWN), strict=True):
             below = islice(stack, max(0, len(stack) - _DEPTH_SHOWN))
             stacks.append((top + next(filter(blank.__ne__, below), "")).rstrip(blank))
+        # The None is the tick, which only a net has.
         return Step(step, None, self.state, tuple(stacks))
 
     def seek(self, step: int, max_steps: int) -> bool:

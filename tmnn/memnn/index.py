@@ -118,7 +118,9 @@ class Index:
             candidates = np.unique(self.in_buckets(asked, hashing))
             pairs = pairs[:, candidates]
             subjects = np.unique(pairs[SUBJECT])
-        # There is no answer if there is no candidate, or if the index knows none of the question's words.
+        # There is no answer if there is no candidate, or if the index knows none of the question's words. A
+        # known stem is enough, except in an index of format 1, which never `abstains` and knows only whole
+        # words.
         if not pairs.size or not asked[:, STEM if self.abstains else WORD].any():
             return Found([], pairs.shape[1])
         best = self._best(asked, subjects, pairs) if self.abstains else self._nearest(asked, pairs)
@@ -192,6 +194,7 @@ class Index:
         if hashing == "cluster":
             # Each word that is not common brings in all the words in the clusters of its forms.
             clusters = self.clusters[asked[self.spread[words] < COMMON]]
+            # The first rows of U, one for each entry of `spread`, are those of whole words.
             members = np.isin(self.clusters[: len(self.spread)], clusters[clusters > 0])
             words = np.union1d(words, np.flatnonzero(members))
         return self.buckets[words].items
@@ -291,6 +294,7 @@ def load_index(path: StrPath) -> Index:
     with open_checkpoint(path, _MODEL, _FORMAT, limits.INDEX_BYTES) as file:
         words = distinct_texts(file.meta["words"])
         limits.FACT_WORDS.enforce(len(words))
+        # Words are numbered from 1, and 0 is any unseen word, so an array by word has `size` entries.
         vocabulary, size = WordForms(words), len(words) + 1
         # Format 1 stored the facts as phrases, from which the arrays are built again.
         if file.meta["format"].integer() == 1:
@@ -316,6 +320,7 @@ def _load_format_1(file: ModelFile, vocabulary: WordForms, size: int) -> Index:
     phrases, reader = distinct_texts(file.meta["phrases"]), FactReader(vocabulary.words)
     for subject, relation, thing in _numbers(file, "facts", len(phrases), None, 3):
         reader.add((phrases[subject], phrases[relation], phrases[thing]))
+    # With a spread of 1, no word counts as common, and none as a possible name.
     facts, spread = reader.facts(), np.ones(size, int)
     if facts.words != vocabulary.words:
         raise TmnnError("`meta.phrases` has words that `meta.words` lacks")

@@ -99,6 +99,7 @@ def fit(
         # 0.9 and 0.999 are Adam's usual decays, for the gradient's mean and its square's.
         mean[rows] = 0.9 * mean[rows] + 0.1 * gradient
         square[rows] = 0.999 * square[rows] + 0.001 * gradient**2
+        # Only the square is corrected for starting at 0. The 1e-3 is Adam's epsilon.
         scale = np.sqrt(square[rows] / (1 - 0.999 ** (step + 1))) + 1e-3
         u[rows] -= rate * (1 - step / updates) * mean[rows] / scale
     return u

@@ -48,7 +48,8 @@ def compare(task: MachineTask, runs: Runs, size: Size, count: int, seed: int) ->
     batch, wanted = task.encode(examples), list(map(answer, examples))
     # For each model, `right` says of each input whether all the bits of the answer are right.
     right = {name: ~wrong_bits(batch, run.model(size).logits(batch)).any(1) for name, run in runs.items()}
-    # `to_guessing` makes a nondeterministic machine deterministic, and `label` runs the net on a word.
+    # `to_guessing` makes a nondeterministic machine deterministic. `label` runs the net on a word, and gives
+    # None, which counts as wrong, if it does not halt in time.
     net = Simulator(Network.compile("realtime", to_guessing(task.machine)))
     by_net = {example: answer(label(net, example.word)) for example in set(examples)}
     right["compiled"] = [by_net[example] == answer(example) for example in examples]

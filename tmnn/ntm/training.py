@@ -50,6 +50,7 @@ def train(run: TrainingRun, seconds: float, progress: Callable[[], None]) -> Ite
     After each round the run is fit to be saved, and this yields why it was restarted, or "".
     """
     deadline = time.monotonic() + seconds
+    # `run.ending` is None until the last few validations have all passed, or the budget is spent.
     while not run.ending and time.monotonic() < deadline:
         began, began_cpu = time.monotonic(), time.process_time()
         cost = _round(run, deadline, progress)
@@ -146,8 +147,9 @@ def _stalled(run: TrainingRun) -> bool:
 def update(run: TrainingRun, batch: Minibatch, rate: float) -> tuple[AdamState, float]:
     """The optimiser's state after a step on this batch, and the cost per sequence before it."""
     recipe, steps, longest = run.recipe, len(batch.inputs), run.task.steps(run.task.largest)
-    # Every batch is padded to the longest length, so that JAX compiles the step only once. A rare output of
-    # a machine is longer than was foreseen, and its batch is left as it is.
+    # Every batch is padded to the longest length, so that JAX compiles the step only once. Each of its arrays
+    # has time as its first axis. A machine's output is rarely longer still, and such a batch is left as it
+    # is.
     padding = (np.zeros((max(0, longest - steps), *part.shape[1:]), part.dtype) for part in batch)
     padded = Minibatch(*map(np.concatenate, zip(batch, padding, strict=True)))
     adam, cost = _update(run.config, recipe.rows, recipe.optimiser, run.adam, padded, steps, rate)
@@ -195,6 +197,7 @@ def cost_and_gradient(
     from that state, and carries `by_state`, the gradient of the later steps' cost with respect to the
     state.
     """
+    # `scored` is (steps, sequences), with 1 where the target counts. `rows` is the size of the NTM's memory.
     longest, count = batch.scored.shape
 
     def step(at: Tensor, parameters: Parameters, state: NtmState) -> tuple[NtmState, Tensor]:

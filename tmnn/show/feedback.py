@@ -47,6 +47,7 @@ def body(report: Comparison, warnings: Sequence[str], run: Sequence[str]) -> str
     groups: dict[str, list[str]] = {}
     for mistake in report.mistakes:
         # These are phrases such as "accepts", for what the reference did and what the student's machine did.
+        # `report.by` says whether verdicts or outputs were compared, or both.
         expected, found = behaviours(mistake, report.by)
         heading = {"accepts": "Wrongly accepted", "rejects": "Wrongly rejected"}.get(found)
         detail = "" if heading else _tag("span", f": it {found}, where a right machine {expected}")

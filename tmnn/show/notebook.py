@@ -18,6 +18,7 @@ def machine_bundle(machine: AnyMachine) -> dict[str, str]:
         lines.append(f"  and {len(machine.rules) - _RULES_LISTED:,} more")
     listing = "\n".join(map(printable, lines))
     try:
+        # `is_small` says that the diagram has few enough states and arrows to be quick to draw, and legible.
         if len(machine.rules) > _MOST_RULES or not diagram_of(machine).is_small:
             raise TmnnError("the machine is large", 'ask for one with tmnn.plot(machine, kind="states")')
         # If matplotlib is not installed, this raises a `TmnnError` that says how to get it.

@@ -17,6 +17,7 @@ At the last position but one, MLP 1 gives <limit> instead, whatever else it read
 
 Until the last MLP adds the next token's code, every coordinate that is read is 0 or 1. A number is a `Code`,
 with two coordinates for each bit, its *rails*: one is on if the bit is 0, and the other if it is 1.
+`code.rail(bit, value)` is one such coordinate, and `code.of(number)` lists those that are on for a number.
 `_cases_of` lists the transition table that MLP 1 holds. A *case* of it is a state and a *box*, which is a set
 of symbols for each column, with the word that follows. `wiring` turns heads and units into matrices.
 
@@ -313,6 +314,7 @@ def _last_writer_head(stream: _Stream, column: int) -> AttentionHead:
 def _next_token_units(stream: _Stream, cases: Iterable[_WordCase]) -> Iterator[AndUnit]:
     """The units of MLP 1. Where the context has room for only one more token, that token is <limit>."""
     for unit in (*_next_word_units(stream, cases), *_next_cell_units(stream), *_unknown_symbol_units(stream)):
+        # A `veto` is a bar so strong that it turns the unit off even if its other inputs exceed 1.
         yield unit._replace(veto=stream.at_limit)
     # `at_limit` has vetoed all the units above, so only this one speaks there.
     yield AndUnit([stream.at_limit], [], stream.saying(stream.limit, 2 * _OUTPUT_GAIN))
@@ -354,7 +356,8 @@ def _next_cell_units(stream: _Stream) -> Iterator[AndUnit]:
         yield AndUnit([source], [], {target: _OUTPUT_GAIN})
     for direction, run_bit in [("R", 1), ("L", 0)]:
         for length in range(old.bits + 1):
-            # These are the bits that change, each as its index and its old value.
+            # These are the bits that change, each as its index and its old value. A run through all the bits
+            # has none above it, and the number wraps round, as between -1 and 0.
             flipped = list(enumerate([*[run_bit] * length, 1 - run_bit][: old.bits]))
             output = {new.rail(bit, value): -_OUTPUT_GAIN for bit, value in flipped}
             output |= {new.rail(bit, 1 - value): _OUTPUT_GAIN for bit, value in flipped}
@@ -409,6 +412,7 @@ def _bookkeeping_cases(machine: AnyMachine, notation: Notation, state: Control) 
     for symbol, word in table.items():
         symbols_of[word].add(symbol)
     for word, symbols in symbols_of.items():
+        # `readable` is all that a cell may hold: the alphabet, and FRESH for a cell that was never written.
         reads = [symbols if each == column else notation.readable for each in range(notation.columns)]
         yield _WordCase(state, tuple(map(frozenset, reads)), word)
 
@@ -439,6 +443,7 @@ def _step_words(notation: Notation, rule: AnyRule, piece: Box) -> Iterator[tuple
     that were visited by their having been written.
     """
     actions = {at: action_on(rule, at) for at in notation.order}
+    # `notation.stacks` is true for a PDA, so the last test leaves out only tape 0 of a Turing machine.
     keeping = {at for at, action in actions.items() if action.written == at and (at or notation.stacks)}
     writes = [None if at in keeping else action.written for at, action in actions.items()]
     moves, _, pushes = zip(*actions.values(), strict=True)

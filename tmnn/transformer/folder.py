@@ -59,7 +59,8 @@ def read_hf(path: StrPath) -> Transformer:
     A folder that runs, but not as the proof of correctness assumes, gets a warning and `outside_proof`.
     """
     folder = Path(path)
-    # `_FREE_KEYS` has an entry for each JSON file that a folder may hold.
+    # `_FREE_KEYS` has an entry for each JSON file that a folder may hold. Each is read as a `Meta`, which
+    # wraps a JSON `value`: `members()` and `text()` give that as a dict or a string, or raise.
     documents = {name: read_json(folder / name) for name in _FREE_KEYS if (folder / name).exists()}
     config = documents[CONFIG]
     with blamed_on(str(path)):
@@ -76,6 +77,8 @@ def read_hf(path: StrPath) -> Transformer:
         if len(arrays) < len(tensors.arrays):
             raise TmnnError(f"a tensor is there both with `{PREFIX}` before its name and without", "keep one")
         model = Transformer.from_file(ModelFile(config[KEY], arrays))
+        # GPT-2's output matrix is its token embedding, `wte`. A file may hold a copy of it, or leave that
+        # out.
         if not np.array_equal(arrays.pop("lm_head.weight", arrays["wte.weight"]), arrays["wte.weight"]):
             raise TmnnError("`lm_head.weight` is not tied to `wte.weight`", "make the same edit in both")
         if unused := sorted(arrays.keys() - model.gpt.parameters.keys()):

@@ -45,7 +45,9 @@ def to_machine(table: Table, net: Model) -> AnyMachine:
     # A left stack that no rule touches goes without a name, so the text leaves it out.
     idle = [is_left(at) and all(_ignores(rule, at) for rule in rules) for at in range(2 * net.tapes)]
     stacks = tuple(None if idle[at] else name for at, name in enumerate(stack_names(net.tapes)))
-    # It stays a PDA if `table.on_stacks` says that the net's memory is stacks and not tapes.
+    # It stays a PDA if `table.on_stacks` says that the net's memory is stacks and not tapes. So does a
+    # machine with several tapes and no rules, since a `.tm` file tells the number of its tapes only by its
+    # rules.
     build: Callable[..., AnyMachine] = partial(Pda, rules=tuple(rules), stacks=stacks, bits=bits)
     if len(tape_rules) == len(rules) and not (bits or table.on_stacks) and (rules or net.tapes == 1):
         build = partial(Machine, rules=tape_rules)
@@ -125,6 +127,7 @@ def _fewest_boxes(boxes: Sequence[Box], taken: Sequence[Box], alphabet: frozense
 
 def effects_of(each: Piece, box: Box, table: Table) -> tuple[Effect, ...]:
     """A piece's rewrites as a PDA's effects. Where a top is popped and pushed back, it is kept instead."""
+    # Each rewrite must pop just the top. Its fixed symbols are numbers, which index `symbols`.
     effects, symbols = [], table.numbering.symbols
     for stack, (_, pushes) in enumerate(each.rewrites):
         # A rewrite lists its pushes from the top, and an effect from the bottom up.
@@ -178,6 +181,7 @@ def changes(table: Table, source: Pda) -> Iterator[Change]:
 
     Only what the network can reach is compared, so it is no change that the compiler drops a dead rule.
     """
+    # This has each rule's index in the source, under the rule's `id`.
     positions = source.rule_numbers
     for name, (shown, pieces) in table.states.items():
         # `shown` is the net's name for the state. A case is a rule, or None for a halt, with a box on which

@@ -72,7 +72,8 @@ def _from_state_dict(net: ClipNet, file: ModelFile, start: Meta, step: Fraction 
     is given. `start` is the JSON list of the units' initial values.
     """
     size = len(net.names)
-    # Each tensor of `_STATE_DICT` has 2 * size rows, and then these further axes.
+    # Each tensor of `_STATE_DICT` has 2 * size rows, and then these further axes. An RNN must have an input,
+    # so a net without input lines gets one that is unused.
     columns = [(2 * size,), (len(net.port.input_names) or 1,), (), ()]
     w, u, b, other_b = (
         _finite_array(name, file.raw(name), 2 * size, *rest).astype(np.float64)
@@ -145,6 +146,7 @@ def snapped(net: ClipNet, step: Fraction) -> ClipNet:
         return {source: near for source, weight in row.items() if (near := snap(weight))}
 
     rows, initial, port = list(map(snap_row, net.rows)), list(map(snap, net.initial)), net.port
+    # The advice is the one weight from the neuron `source` to `target`. A row leaves out a weight of 0.
     if (advice := net.advice) and advice.source in net.rows[advice.target]:
         rows[advice.target][advice.source] = net.rows[advice.target][advice.source]
     if counter := net.readout and net.readout.counter:

@@ -78,6 +78,7 @@ class Endings:
         deadlines = np.minimum(self._tick_limits[runs], self.doubted_at[runs] + self.patience[runs])
         # Nothing happens to most runs in most stretches, so only the others are looked at tick by tick.
         eventful = halted.any(0) | (self.steps_begun[runs] > self._max_steps) | (deadlines <= self.now)
+        # A run that has halted keeps its column while the caller reads its output, and must not end again.
         columns = np.flatnonzero(eventful & (self.reasons[runs] != End.HALT))
         stops = np.full(len(runs), NEVER)
         if not len(columns):

@@ -86,6 +86,8 @@ class Store(NamedTuple):
         # them 0, 1, 2, ... in a way that works in both numpy and PyTorch.
         lanes = self.top.ravel() % stride
         ranks = lanes.argsort().reshape(self.top.shape)
+        # `repeat` makes a new array of the same kind in either library. What it is filled with does not
+        # matter.
         values = self.values[:1].repeat(2 * (levels + ticks) * len(lanes))
         values[: levels * len(lanes)] = self.values.reshape(-1, stride)[:levels, lanes].ravel()
         return Store(values, ranks + self.top // stride * len(lanes), ranks.max() + 1, self.attached)

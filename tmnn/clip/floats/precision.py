@@ -53,6 +53,7 @@ def examine(
     # If a weight is too large for the type, nothing can be run, and all is wrong from the start.
     if not floats.terms.in_range:
         return Finding(*with_guard, 0, 0, 0)
+    # `start_whole` starts an exact run that computes every neuron, since all of them are compared.
     exact, rounded = Simulator(net).start_whole(stacks, progress), rounded_ticks(net, stacks, floats.terms)
     return Finding(*with_guard, *_first_differences(exact, rounded, max_steps))
 
@@ -96,6 +97,7 @@ def _first_differences(
 
 def _control(net: ClipNet, x: Activations) -> set[object]:
     """The set of machine states, halts and output lines whose neurons are 1. It is empty between steps."""
+    # `x.numerators` is a dict by neuron, so this is the set of the neurons that are 1.
     ones = set(filter(x.is_one, x.numerators))
     states = net.readout.states if net.readout else {}
     shown: set[object] = {states[neuron] for neuron in ones if neuron in states}
@@ -107,6 +109,8 @@ def _tapes(net: ClipNet, x: Activations) -> list[str] | None:
     """The stacks at a step or a halt, without their last blanks, or None if they do not decode."""
     try:
         halted = net.halt_among(filter(x.is_one, x.numerators))
+        # At a step, the head's cell may lie in neurons outside its stack. `read_step` puts it back, by the
+        # net's `readout`, and `read_stacks` reads the stacks alone.
         stacks = net.read_stacks(x) if halted or not net.readout else net.read_step(x).stacks
     except UndecodableError:
         return None

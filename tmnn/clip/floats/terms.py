@@ -106,6 +106,8 @@ class Terms:
         self.weights, self.bits = self.type.all_nearest(weight for row in rows for weight in row.values())
         self.initial, self.initial_bits = self.type.all_nearest(net.initial)
         largest = max(abs(self.weights).max(initial=0), abs(self.initial).max(initial=0))
+        # `nearest` cuts a number that float64 cannot hold down to `_HUGE`, so that value must be out of
+        # range.
         self.in_range = bool(largest <= min(self.type.largest, _HUGE / 2))
         # The chunk of blanks that each memory module gives when it is empty.
         memory = net.memory

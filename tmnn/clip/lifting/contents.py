@@ -91,6 +91,7 @@ class StackCodec:
         """
         # This asks for a case split if the form may leave [0, 1], as it would then still have to be clipped.
         self.forms.require_closed(form)
+        # The `variation` has the form's tables as `lookups`, and its `tails` as pairs (stack, factor).
         sample, variation = form
         if any(owner != stack or factor not in self._tail_factors for owner, factor in variation.tails):
             raise self.not_a_stack(stack)
@@ -101,6 +102,8 @@ class StackCodec:
             domain = reads.get(lookup.place)
             if (found := self._position(lookup, stack, domain)) is None:
                 raise SplitError(lookup.place, lookup.values)
+            # The example is the last symbol that the place may hold, so it is EMPTY or BLANK only if it must
+            # be.
             symbol = max(domain) if domain else len(lookup.values) - 1
             sample += lookup.values[symbol]
             placed.append((lookup, symbol, *found))
@@ -173,6 +176,7 @@ def codec_for(net: ClipNet, unit: int, deepest: int) -> StackCodec:
     shape = net.encoding, net.tapes, net.memory is not None, unit, deepest
     if len(net.names) > _MOST_NEURONS_SHARING:
         return StackCodec(*shape)
+    # `forms.numbers` counts the integers that the codec has cached.
     if getattr(_latest, "shape", None) != shape or _latest.codec.forms.numbers > _MOST_NUMBERS_KEPT:
         _latest.shape, _latest.codec = shape, StackCodec(*shape)
     codec: StackCodec = _latest.codec

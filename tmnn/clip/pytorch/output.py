@@ -51,6 +51,8 @@ class Output:
         self._steps, self._ticks = np.where(self._between_steps, -1, endings.steps()), endings.ticks.copy()
         for row in np.flatnonzero(ends == End.GIVEN_UP).tolist():
             self._doubts[row] += f"; it was given up {endings.patience[row]:,} ticks later: raise `patience`"
+        # `call.last` is each row's last activations, as [rows, neurons]. `call.heard` has, by row, the output
+        # lines at each tick after the halt.
         self.activations, plain = call.last, _as_float64(call.last)
         self._line_words = {row: self._read_lines(row, plain[row], each) for row, each in call.heard.items()}
         self._stacks = [_Stack(call, plain, stack, each) for stack, each in enumerate(codes)]
@@ -118,8 +120,10 @@ class Output:
             if self._between_steps[row] and not doubt:
                 tapes = ()
             known_steps = steps if steps >= 0 else None
+            # `shown` gives a state that tmnn added the name of the author's state that it belongs to.
             result = Result(verdict, net.lowering.shown(state), known_steps, ticks, tapes, blank)
             if net.advice and not self._between_steps[row]:
+                # This adds how many digits of advice were read, or gives the verdict that they ran out.
                 result = with_advice_counted(result, stacks, net.advice.tape, self._advice)
             results.append(result.doubted(doubt))
         return results
@@ -183,6 +187,7 @@ class Output:
         """The first tape's logits, as [rows, cells, symbols]. Cells past its end get those of a blank."""
         (left, right), is_cell = self._stacks[:2], self._first_tape[1]
         scores = torch.cat([left.logits().flip(1), right.logits()], dim=1)
+        # These are the logits of an exact blank, whose id is 0, as `_Stack.logits` would give them.
         blank = like(scores, -((right.codes.of_id - right.codes.of_id[0]) ** 2))
         logits = blank.repeat(len(scores), cells, 1)
         logits[self._tensor(within(is_cell.sum(1), cells))] = scores[self._tensor(is_cell)]
@@ -267,7 +272,8 @@ def _advice_digits(call: Call, codes: Sequence[Codes]) -> str:
     net = call.net
     assert net.advice
     tape, source, target = astuple(net.advice)
-    # The weight is the advice's value under `net.pad` blanks, each of which shrinks it.
+    # The weight from the neuron `source` to `target` is the advice's value under `net.pad` blanks, each of
+    # which multiplies it by `shrink`.
     value = _as_float64(call.matrix[target, source, None]) / float(net.encoding.shrink) ** net.pad
     ids, _ = codes[advice_stack(tape)].nearest(value, _depth(call, codes[0]))
     return to_words(ids, net.alphabet)[0]

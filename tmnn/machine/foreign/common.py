@@ -38,6 +38,7 @@ def with_named_verdicts(machine: Machine, states: Collection[str]) -> Machine:
     """The machine, with those of these states accepting or rejecting whose names say so."""
     accept = frozenset(state for state in states if named_verdict(state) == "accept")
     reject = frozenset(state for state in states if named_verdict(state) == "reject")
+    # With `accept` None the machine decides nothing. An empty set would make every stop a rejection.
     return replace(machine, accept=accept or None, reject=reject)
 
 
@@ -189,11 +190,14 @@ class Converter:
         """
         rules = self.machine.rules_by_state[state]
         whole = [box_of(rule.reads, self.alphabet) for rule in rules]
+        # For each rule, `boxes` has the parts of its box on which it fires. A rule that earlier ones cover
+        # has none.
         boxes = [[box] for box in whole] if self.machine.nondeterministic else first_match_boxes(whole)
         if not all(boxes):
             self.note("rules that can never fire are left out")
         for rule, pieces in zip(rules, boxes, strict=True):
             for box in pieces:
+                # A tape has no reads if only unnamed symbols are left there and no wildcard can say so.
                 if all(columns := [self._reads(symbols, wildcard) for symbols in box]):
                     # Every character of the reads counts as written, so JFLAP's `!x` names x. The `!` does no
                     # harm, since no format has it both as a sign and a symbol.

@@ -64,6 +64,7 @@ def finite_machine(automaton: OneWay) -> Machine:
     for state, taken, following in moves:
         alike[state, following, not taken[0].read] += taken
     rules = [_rule(state, taken, following) for (state, following, _), taken in alike.items()]
+    # `machine_fields` gives the rules, the blank, the input symbols and which states are inner.
     return Machine(
         **automaton.machine_fields(rules, names),
         start=next(iter(states)),
@@ -110,7 +111,9 @@ def _letter_by_letter(automaton: OneWay, names: Names) -> Transitions:
                 letters.append(replace(transition, state=state, read=letter, next=within[state, letter]))
                 limits.RULES.enforce(len(within), str(transition.span))
             state = within[state, letter]
-        # Only the last link stands for the author's transition, since the earlier ones may be shared.
+        # Only the last link stands for the author's transition, since the earlier ones may be shared. The
+        # origin has that link's letter, since a rule may take several letters and a trace shows only the one
+        # read.
         origins = automaton.origins(transition, last := transition.read[-1:])
         letters.append(replace(transition, state=state, read=last, origins=origins))
     return letters
@@ -198,6 +201,8 @@ def minimal(automaton: OneWay) -> OneWay | None:
         for arrow in leaving[state]
     ]
     final = frozenset(name for state, name in names.items() if is_final[state])
+    # The new states have no place in the file, so each gets the `Span` of the old start. "q0" is the new
+    # start.
     return OneWay(dict.fromkeys(names.values(), automaton.states[automaton.start]), "q0", final, transitions)
 
 

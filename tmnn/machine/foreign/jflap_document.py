@@ -101,6 +101,7 @@ class JflapFile:
         self.span = places.__getitem__
         self.errors: list[Diagnostic] = []
         self.warnings: list[Diagnostic] = []
+        # Version 8 gives the type as an attribute, and the others as a child element `<type>`.
         self.is_version_8 = "type" in root.attrib
         if self.is_version_8:
             inside = (one for one in root.iter("structure") if one.get("type") not in _WRAPPERS)
@@ -185,6 +186,7 @@ def _parse_xml(text: str, path: str) -> tuple[Element, dict[Element, Span]]:
     def here(width: int) -> Span:
         """The place that the parser has come to."""
         line = parser.CurrentLineNumber
+        # A `Span` is a file, a line and a column counted from 1, a width, and the text of that line.
         return Span(path, line, parser.CurrentColumnNumber + 1, width, lines[min(line, len(lines)) - 1])
 
     def start(tag: str, attributes: dict[str, str]) -> None:
@@ -198,6 +200,7 @@ def _parse_xml(text: str, path: str) -> tuple[Element, dict[Element, Span]]:
 
     parser.StartElementHandler, parser.EndElementHandler = start, lambda _: builder.end(open_tags.pop())
     parser.CharacterDataHandler, parser.StartDoctypeDeclHandler = builder.data, refuse_doctype
+    # This counts the opening tags, so that a file with too many elements is refused before it is parsed.
     limits.NODES.enforce(text.count("<") - text.count("</"), path)
     try:
         # The declaration is blanked out: the text is decoded already, and may have empty lines before it.

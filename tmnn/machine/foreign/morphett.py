@@ -142,6 +142,7 @@ def write_morphett(machine: Machine) -> Conversion:
     # The converter refuses what the format cannot hold, and `spell`s the blank as the site's `_`.
     converter = Converter(machine, "morphett", "_")
     hint = "there `;` starts a comment, `*` is a wildcard and white space separates fields"
+    # JavaScript counts U+FEFF as white space, though Python does not.
     converter.require_symbols(lambda symbol: symbol not in ";*\ufeff" and not symbol.isspace(), hint)
     names = _names(converter)
     rows = [row for state in machine.states for row in _rows(converter, state, names)]
@@ -150,7 +151,7 @@ def write_morphett(machine: Machine) -> Conversion:
         converter.refuse("a start state that has no rules")
     # If the machine decides but has no way to accept, a rule that cannot be reached names an accept state.
     if converter.never_accepts:
-        unused = "_" + max(names.values(), key=len)
+        unused = "_" + max(names.values(), key=len)  # longer than any state's name
         rows.append((unused, "_", "_", "*", "halt-accept"))  # so that stopping elsewhere is rejecting
     # A `$` is replaced so that the name cannot be taken for `$INITIAL_TAPE`.
     title = [f"; {printable(machine.name).replace('$', 'S')}"] if machine.name else []
@@ -160,6 +161,7 @@ def write_morphett(machine: Machine) -> Conversion:
     if word:
         advice = f"enter {quoted(word)} as the input there"
         converter.note(f"morphett.info ignores `$INITIAL_TAPE` in pasted text: {advice}")
+    # This makes three paragraphs, and aligns the columns of the rows in the middle one.
     text = write_document(title, rows, [f"; $INITIAL_TAPE: {word}"] if word else [])
     return converter.result(text, has_default_input=True)
 

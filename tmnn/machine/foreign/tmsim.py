@@ -72,6 +72,7 @@ def _headers(lines: Sequence[Line]) -> dict[str, Line]:
     """
     headers: dict[str, Line] = {}
     for line in (line for line in lines if line.tree.data != "row"):
+        # The first token is the key with its colon, such as `init:`.
         key = _text(tokens(line.tree)[0][:-1]).casefold()
         if _values(first := headers.setdefault(key, line)) != _values(line) and key != "name":
             hint = f"it is first given on line {first.number}; keep one of the two"
@@ -132,10 +133,13 @@ def write_tmsim(machine: Machine) -> Conversion:
 
     The `Converter` refuses what the site cannot express, renames states, and collects notes on what is lost.
     """
+    # The site's blank is `_`, and it takes any number of tapes.
     converter = Converter(machine, "tmsim", "_", tapes=machine.tapes)
     hint = "there commas separate fields, and white space is dropped"
+    # JavaScript counts U+FEFF as white space, though Python does not.
     converter.require_symbols(lambda symbol: symbol not in ",\ufeff" and not symbol.isspace(), hint)
     names = converter.state_names(lambda name: _PLAIN_STATE.fullmatch(name) and suits_javascript(name))
+    # Two slashes in the name would start a comment.
     headers = [f"name: {re.sub('/+', '/', printable(machine.name))}"] if machine.name else []
     headers.append(f"init: {names[machine.start]}")
     if machine.accept is None:
