@@ -56,6 +56,7 @@ def check(
         machine = machine.covering(nfc(input))
     # A net runs a nondeterministic machine as a deterministic one with a further tape, of guesses.
     original, machine = machine, to_guessing(machine)
+    # `model_of` compiles a machine, and gives a net as it is.
     model, seconds = Build(target, options).model_of(compiled or machine), timeout if proof else None
     # A trained net may read symbols that the machine never names.
     is_trained = model.target == TRAINED.name

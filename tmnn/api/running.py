@@ -138,6 +138,7 @@ class Trace(Iterator[Step]):
         runner = self.job.runner
         # An ordinary run leaves out the neurons that its result does not depend on, so a new one is started.
         self._run = runner.simulator.start_whole(self.job.stacks, self.job.progress)
+        # Starting at a later step needs a net that marks its steps. Any net can start at tick 0.
         if self._first:
             require_steps(runner.simulator)
         return self._run.each_tick(self._first, self._last, self._max_steps, depth)
@@ -190,8 +191,9 @@ def trace(
     first, limit = max(whole(first, "first"), 0), None if max_steps is None else require_count(max_steps)
     # If only `max_steps` is given, that is the last step too. `limit` is None if it is not given.
     last = (first + MAX_STEPS if limit is None else limit) if last is None else whole(last, "last")
-    # A search for guesses must be able to reach the end of a path, so `last` does not limit it.
     given = Input.of(input, head, tapes, guesses)
+    # Loading a nondeterministic subject searches for the path to show, or raises. That search must be able to
+    # reach the path's end, so `last` does not limit it.
     job = runner.load_to_watch(given, MAX_STEPS if limit is None else limit, progress)
     limit = last if limit is None else limit
     # `with_advice` takes a number of steps, and loads as much of any streamed advice as those need.

@@ -113,6 +113,7 @@ def _numbered_tapes(values: Iterable[str]) -> dict[int, str]:
     tapes = {}
     for value in values:
         number, equals, word = value.partition("=")
+        # No tape has a number of ten digits, and `int` would raise on one of thousands.
         if not (equals and number.isdecimal() and len(number) < 10):
             raise click.UsageError("--tape takes a tape's number and its content, as in 2=abc")
         if int(number) in tapes:

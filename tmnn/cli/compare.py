@@ -185,7 +185,7 @@ def _first_mistake(report: Comparison, other: Subject) -> list[str]:
     """
     if not (found := report.counterexample):
         return []
-    # The counterexample is spelled with the reference's blank, and the submission may have another.
+    # The counterexample has the reference's blank. The submission's own is the first of its alphabet.
     word = found.input.replace(found.expected.blank, other.alphabet[0])
     try:
         subject = other if isinstance(other, Model) else other.with_symbols(word)

@@ -337,6 +337,7 @@ def to_bits(pda: Pda) -> Pda:
     def spelled(word: str) -> str:
         return "".join(map(codes.__getitem__, word))
 
+    # The result has neither advice nor a tape of guesses, so tests that rely on those are left out too.
     tests = [test for test in pda.tests if test.verdict and not (pda.advice or pda.guesses)]
     return Pda(
         bits=True,
@@ -347,6 +348,7 @@ def to_bits(pda: Pda) -> Pda:
         name=pda.name,
         accept=None if pda.accept is None else stops("accept"),
         reject=stops("reject"),
+        # If the head starts past the input, the blanks before it are spelled out too, as zeros.
         default_input=spelled(pda.default_input.ljust(pda.default_head, pda.blank)),
         default_head=pda.default_head * len(codes[pda.blank]),
         tests=tuple(Example(spelled(test.input), verdict=test.verdict) for test in tests),

@@ -55,7 +55,7 @@ def train_index(
     """
     random, dictionary = np.random.default_rng(seed), Dictionary(facts.words)
     # Word match cannot be learned from a handful of questions, so facts make up the number.
-    # A made-up question is the words of a random fact's subject and relation.
+    # A made-up question is the words of a random fact's subject and relation, the first two of `spelled`.
     drawn = random.integers(facts.pairs.shape[1], size=max(0, _LEAST_QUESTIONS - len(questions)))
     made_up = [FactQuestion(words_of(" ".join(facts.spelled(at)[:2])), *facts.pairs[:, at]) for at in drawn]
     questions = [*questions, *made_up]
@@ -129,6 +129,7 @@ def _examples(
         allowed[:, 0], allowed[:, 1] = field == SUBJECT, ~hidden
         # A question can pass for `unseen`, and rely on word match alone, only if it does match its subject.
         contexts, bags = [each[field] for each in asked], index.facts.bags[field][choices.ravel()]
+        # `index.batch` gives the features. Where its last argument is False, choices have only word match.
         yield index.batch(contexts, field, bags, allowed, ~(unseen & matched)), 1 - hidden
 
 
@@ -138,6 +139,7 @@ def _clusters(index: Index, count: int | None, random: Generator, progress: Call
     `count` is the number of clusters, or None for the default. A word is in its stem's cluster. The result
     has a cluster, from 1, for the row of U of each word and stem, and 0 for other rows.
     """
+    # Word numbers start at 1. Row 0 of `forms`, like bucket 0, stands for words that were never seen.
     forms = index.vocabulary.forms[1:]
     stems, stem_of = np.unique(forms[:, STEM], return_inverse=True)
     # A stem's vector is the sum of the rows of U for all the forms of the words that have it.

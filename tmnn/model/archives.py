@@ -194,7 +194,7 @@ def _parsed(meta: NDArray[Any]) -> Meta:
     try:
         if meta.shape == () and meta.dtype.kind == "U":
             return Meta(json.loads(meta.item()), "meta")
-    except (ValueError, RecursionError, SystemError):
+    except (ValueError, RecursionError, SystemError):  # The last is for 32 bits that are no character.
         pass
     raise TmnnError("`meta` is not one string of JSON")
 

@@ -49,7 +49,10 @@ class Lowering:
 
     @classmethod
     def read(cls, annotations: Mapping[str, object]) -> Self:
-        """What `annotations` wrote into a model's metadata, or no lowering if that is absent."""
+        """The lowering that the method `annotations` put in this metadata, or an empty one if it has none.
+
+        `Meta` wraps JSON, and its `text`, `items`, `members` and `integer(least, most)` refuse a wrong value.
+        """
         meta = Meta(dict(annotations), "meta").get(LOWERING, {})
         return cls(
             frozenset(map(Meta.text, meta.get("inner", []).items())),
@@ -74,8 +77,9 @@ class Lowering:
     def rules_for(self, steps: int, symbols: int) -> int:
         """The most rules that so many steps can take, on an input of so many symbols.
 
-        Two steps are added for the rules before the first step and after the last. Each symbol adds a rule,
-        since a loop on an inner state consumes input.
+        Two steps are added, for rules that are in no step: a PDA may begin in an inner state, to push its
+        bottom symbol, and end in one, to accept. Each symbol adds a rule, since a loop on an inner state
+        consumes input.
         """
         return (steps + 2) * self.longest + symbols if self.inner else steps
 

@@ -163,6 +163,7 @@ def _compiled_lines(report: Report) -> Iterator[str]:
         yield f"         {report.unfinished:,} ran out of steps, and {how}"
     if report.outgrown:
         yield f"         {report.outgrown:,} ran out of room, and each was compared as far as it went"
+    # Unfired rules matter only if no proof covers them and all short inputs, up to `max_length`, were run.
     if report.rules_fired < report.rules and report.max_length is not None and not report.cases:
         yield f"rules:   no input fired {report.rules - report.rules_fired:,} of the {report.rules:,}"
 

@@ -160,6 +160,7 @@ class Notation(NamedTuple):
             # The state's name is the symbol that is being carried.
             case "carry":
                 return 0, always(self.word("chore", Control("gather"), write=state.name))
+        # The task is "print": each symbol is printed, and a fresh cell ends the transcript.
         return 0, printing
 
 

@@ -88,6 +88,7 @@ class Trial:
         self.max_steps = DEFAULT_STEPS if max_steps is None else max_steps
         self.only = FiniteLanguage(only.with_symbols(symbols))
         self.machines = [side.machine and side.machine.with_symbols(symbols) for side in sides]
+        # JFLAP takes the output from the head on, and not from the whole tape.
         from_head = judge.by == "jflap-output"
         self._runs = [side.runner(each, from_head) for side, each in zip(sides, self.machines, strict=True)]
         # Each side as a PDA, for the proofs and the explorers. It is None if it has advice or no machine.
@@ -110,7 +111,10 @@ class Trial:
         return next(filter(None, map(try_word or self.difference_on, tried)), None)
 
     def shrunk(self, found: Disagreement, covered: int, try_word: TryWord) -> Disagreement:
-        """Take symbols out for as long as a difference stays. No word of up to `covered` symbols has one."""
+        """Take symbols out of `found.input` for as long as `try_word` still finds a difference.
+
+        Words of up to `covered` symbols are known to show none, and are not tried.
+        """
         may_go_on = self.allowance(_WORK_ON_SHRINKING)
         return shrink(found.input, found, lambda w: try_word(w) if len(w) > covered else None, may_go_on)
 

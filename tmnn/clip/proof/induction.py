@@ -101,7 +101,7 @@ class Induction:
         self.held = frozenset(net.readout.held)  # the stacks whose top symbol is in a cell
         self._algebra = algebra = Algebra(encoding, on_work)
         self._tapes = tapes = SymbolicMachine(machine, encoding, algebra)
-        # A cell's neurons show a symbol as its digit less the blank's.
+        # A cell's neurons show a symbol as its digit less the blank's. A held symbol's code is one digit.
         offsets = (encoding.codes[s][0] - encoding.codes[encoding.blank][0] for s in machine.alphabet)
         self._offsets = tuple(map(algebra.constant, offsets))
         self._halts = {halt.neuron: halt for halt in reversed(net.halts)}  # of two for one neuron, the first
@@ -169,6 +169,7 @@ class Induction:
                 loaded = algebra.constant(net.encoding.value("".join(padding), stack))
             else:
                 loaded = self._tapes.value_of(padding + items, stack)
+            # A stack is the sum of its neurons, if it has any, and loading writes it to the first.
             if net.stacks[stack]:
                 x[net.stacks[stack][0]] = loaded
         return {neuron: x[neuron] for neuron in x if neuron in self._network.relevant}
@@ -199,7 +200,8 @@ class Induction:
         allowed = spare if loading else min(pace.per_step, spare)
         stacks = self._tapes.stacks_after(case.rule, frozenset() if loading else self.held)
         x, waiting, uses = case.x, case.mask, [each.unused for each in self.chunks]
-        # No signal comes as an unmarked state begins. It is `due` so many ticks on, going round the program.
+        # No signal comes as an unmarked state begins, so `due` is the tick for that: the distance between the
+        # two states' `entries`, going round the program, from 1 to a whole round.
         state, due = case.rule.next if case.rule else self._machine.start, None
         if state in self._unmarked and (case.rule or loading):
             due = (self._entries.get(state, 0) - self._entries.get(case.state, 0) - 1) % pace.per_step + 1
@@ -291,7 +293,7 @@ class Induction:
             # Stacks of `bits` hold only 0 and 1. With no rule, `stacks_after` gives the stacks unchanged.
             absent = self._net.bits and is_left(stack) and not neurons
             if absent and items == self._tapes.stacks_after(None, frozenset())[stack]:
-                # Nothing can load a left stack that has no neuron. Left alone, it stays empty.
+                # A left stack with no neuron cannot be loaded. This step leaves it alone, so it is empty.
                 slots[body_slot(stack)] = NewSlot(value, self._algebra.zero, may_be_empty=True)
                 continue
             if self.chunks:

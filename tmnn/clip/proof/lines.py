@@ -67,8 +67,8 @@ class SymbolicLines:
         self._guesser = OutputGuesser(net, network.leader, algebra, [self._left, self._right])
 
         # The lines are inputs, numbered on from the neurons. `_driven` has what they carry while a symbol
-        # arrives. Only `relevant` lines and neurons are kept, which are those that the checked neurons depend
-        # on.
+        # arrives: the first is 1, and so is that symbol's own line. Only `relevant` lines and neurons are
+        # kept, which are those that the checked neurons depend on.
         data = [tapes.is_symbol(Placeholder(self._arriving, 0), symbol) for symbol in net.lines.symbols]
         carried = enumerate([algebra.one, *data], len(net.names))
         self._driven = {line: on for line, on in carried if line in network.relevant}
@@ -113,7 +113,7 @@ class SymbolicLines:
         x = self._network.tick(self._network.pooled(case.x | self._driven), everywhere)
         self._check_all(x, self._reading, slots, "as a symbol is read")
 
-        # Or the input has ended.
+        # Or the input has ended, and `latency` ticks later the word must be on the first tape's right stack.
         x = case.x
         for _ in range(self._lines.latency):
             self.require_output_off(x, everywhere, self._signals)
@@ -153,6 +153,7 @@ class SymbolicLines:
             case "halted":
                 return "copying", {right: (Placeholder(body_slot(_RIGHT), 0),)}
             case "copying":
+                # A net with no neuron for its left stack never has anything on it.
                 behind = (Placeholder(body_slot(_LEFT), 0),) if self._net.stacks[_LEFT] else ()
                 return "joining", {left: behind, **same_right}
             case "joining" if tops[right] != _EMPTY:
@@ -232,6 +233,7 @@ class SymbolicLines:
 
     def _top(self, slot: int) -> Function:
         """A function that is `_WRITTEN`, `_BLANK` or `_EMPTY`, for what is on top of the slot."""
+        # Stacks of bits hold no blanks, so there the way of the blank stands for an empty slot.
         blank = _EMPTY if self._net.bits else _BLANK
         # The ways are the blank, the other symbols, and the empty slot, which a pick does not have.
         kinds = [blank, *[_WRITTEN] * (len(self._alphabet) - 1), _EMPTY][: self._algebra.ways(slot)]

@@ -55,6 +55,7 @@ def candidates(machine: AnyMachine, gaps: Sequence[Gap], has_port: bool) -> Iter
         for rules in range(most_rules):
             meets = (run.state, id(run.next_rule())) in open_cases or (loading_is_open and not rules)
             if (visit := (run.state, run.tops(_DEPTH_TOLD_APART + meets))) not in seen and meets:
+                # `run.steps` counts steps as written, each of one or more rules. It is -1 before the first.
                 last_met = max(run.steps, 0)
             seen.add(visit)
             if not run.step():
@@ -111,9 +112,11 @@ def example(machine: AnyMachine, induction: Induction, case: Case, where: Functi
     for stack in range(2 * machine.tapes):
         cell = (ways[cell_slot(stack)] or [0]) if stack in induction.held and not is_loading else []
         stacks.append("".join(symbols[way] for way in cell + ways[body_slot(stack)]))
+    # `place` sets the state and the stacks anew, as an `Execution` begins at the start and loads any advice.
     (run := Execution(machine, tuple(stacks))).place(case.state or machine.start, tuple(stacks))
-    # A nondeterministic machine is given a `stuck` state, for a guess that picks no rule.
-    is_stuck = machine.guesses and case.state == machine.guesses.stuck  # Nobody wrote that state either.
+    # Only an author's states are shown. `stuck` was added for a guess that picks no rule, and
+    # `lowering.shown` names a state inside a step by the one in which that step began.
+    is_stuck = machine.guesses and case.state == machine.guesses.stuck
     shown = Configuration(None if is_stuck else machine.lowering.shown(case.state), tuple(stacks))
     return OpenCase(shown, source_of_step(run) if case.rule else None, is_loading)
 

@@ -144,6 +144,7 @@ class Call:
         def product(before: Array, after: Array) -> None:
             torch.mm(self.matrix, torch.from_numpy(before), out=torch.from_numpy(after))
 
+        # `advance` takes so many ticks, each by `product` and a clip, and gives the state before each.
         while len(self.endings.running):
             self._examine(torch.from_numpy(self.batch.advance(self._stretch(), product)))
 
@@ -163,7 +164,9 @@ class Call:
     def end_stretch(self, ticks: Sequence[tuple[Tensor, Store | None]]) -> None:
         """Record a stretch, given the activations and the memory before it and after each of its ticks."""
         states, tops = torch.stack([x for x, _ in ticks]), [store.top for _, store in ticks if store]
+        # `take` keeps these for `batch.at`, and goes on from the last activations and memory.
         self.batch.take(states, torch.stack(tops).numpy(force=True) if tops else np.zeros(0), *ticks[-1])
+        # The last state is the first of the next stretch, and is examined with that.
         self._examine(states[:-1].detach())
 
     def _stretch(self) -> int:
@@ -191,6 +194,7 @@ class Call:
         excess = self.exactness.excess(states) if is_any_exact else torch.zeros_like(mark)
         # The three signals, each [ticks, runs], are stacked so that they leave the device in one copy.
         together = torch.stack([mark, halt, excess]).cpu()
+        # numpy has no bfloat16, so types of 16 bits are widened.
         marks, halts, beyond = (together.float() if together.itemsize < 4 else together).numpy()
         begins, halted, rounded = marks >= 0.5, halts >= 0.5, beyond != 0
         # A mark or a halt that is neither 0 nor 1 also puts a run in doubt.

@@ -118,6 +118,7 @@ class TorchNet(nn.Module):
         """Why `to_net()` cannot stand for what this module computes, if it cannot."""
         if has_hooks(self) or has_hooks(self.tick) or type(self.tick) is not Tick:
             return "has a hook"
+        # A type of 16 bits may round where the net, which is run in fractions, does not.
         return f"computes in {self.W.dtype}" if self.W.dtype.itemsize < 4 else None
 
     def extra_repr(self) -> str:
@@ -145,6 +146,7 @@ class TorchNet(nn.Module):
             self._exactness[dtype] = Exactness(net, dtype)
         exactness, rows = self._exactness[dtype], endings.running
 
+        # `stacks` has each stack's token ids, with a row for each input. `batch` is the runs at tick 0.
         stacks = self._loader.stacks(ids, tapes)
         batch = self._loader.batch(stacks, self.x0)
         matrix = torch.cat([self.W, self.b[:, None], *([] if self.U is None else [self.U])], dim=1)

@@ -103,6 +103,7 @@ class Headers:
             case "blank", [value]:
                 return line.symbol(value)
             case "name" | "tape", [value]:
+                # TEXT is the unquoted rest of a `name:` line. `line.word` takes any quotes off other tokens.
                 return value.strip() if value.type == "TEXT" else line.word(value)
             case "head", [value] if _is_number(value):
                 return int(value)
@@ -125,6 +126,7 @@ class Headers:
 
 
 def _is_number(word: str) -> bool:
+    """Whether this is up to nine digits. The bound spares `int`, which would raise on thousands of them."""
     return word.isdecimal() and len(word) < 10
 
 

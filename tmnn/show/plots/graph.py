@@ -142,7 +142,7 @@ def _reads_and_rest(transition: Transition, machine: AnyMachine) -> tuple[tuple[
         label, after = transition.label, _AFTER_READ.get(machine.original.form if machine.original else "")
         if after is not None and (label[1:].startswith(after) if after else len(label) == 1):
             return (Read.of(label[0]),), label[1:]
-        # A finite automaton's string `a, b` must not look like a choice of two symbols.
+        # A finite automaton's string `a, b` must not look like a choice of two symbols. `[` begins a range.
         is_like_a_list = after == "" and "," in label and "[" not in label
         return (), f"'{label}'" if is_like_a_list else label.replace(" -> ", " → ")
     symbol = partial(_symbol_text, machine=machine)

@@ -34,6 +34,7 @@ def draw(sheet: Sheet, plotted: PlottedRun) -> None:
     sample, tapes, encoding = plotted.sample(_MOST_POINTS), plotted.tapes, plotted.net.encoding
 
     def values_of(stacks: Sequence[str]) -> list[float]:
+        """Each stack's number, from its top symbols alone, since deeper ones move a dot too little to see."""
         return [float(encoding.value(each[:_SYMBOLS_THAT_SHOW], at)) for at, each in enumerate(stacks)]
 
     # `values` has a row for each sampled step and a column for each stack. Tape t is columns 2t and 2t + 1.
@@ -65,6 +66,7 @@ def _cantor_square(sheet: Sheet, axes: Axes, encoding: Encoding) -> None:
     # fixes one more symbol of both stacks, so its squares are smaller by the factor `shrink`.
     firsts = [np.array([float(encoding.value(symbol, stack)) for symbol in tops]) for stack in (0, 1)]
     starts, size, levels = firsts, shrink, []
+    # Levels end where the squares are too many, or too small to see. At most three are drawn, one a shade.
     while len(starts[0]) <= _MOST_BANDS and size > 0.002:
         corners = np.array(np.meshgrid(*starts)).reshape(2, -1).T
         levels.append(corners[:, None] + size * np.array([(0, 0), (1, 0), (1, 1), (0, 1)]))

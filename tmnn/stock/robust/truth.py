@@ -38,6 +38,7 @@ def roles_of(layout: BitLayout) -> tuple[Role, ...]:
     """Each neuron's role. The layout tells it for those that a run reads, and the name for the others."""
     # A role names a stack by its number. Tape t is the stacks 2t and 2t + 1, and goes by the second.
     stacks = [at if layout.memory == "stacks" else 2 * at + 1 for at in range(len(layout.holders))]
+    # `layout.cells` is None for a stream, whose one cell is only the symbol last written.
     of_register = dict(zip(_registers(layout), stacks, strict=True)) if layout.cells else {}
     # Names spell states and symbols in their printable forms, and these map those back.
     states, symbols = ({printable(one): one for one in each} for each in (layout.states, layout.alphabet))
@@ -114,6 +115,7 @@ def probe(weights: Weights, layout: BitLayout) -> Probe:
     registers, size, bits, _ = layout.holders.shape
     # Below a stack's top all is fresh, so the used cells show how it has grown. A ring is all used, so that
     # no cell is freed, and its last cell is marked, so that it shows which way it has turned.
+    # The mark is the code after the blank, or the blank itself if the alphabet has nothing else.
     rest = [BLANK] * (size - 2) + [min(BLANK + 1, len(layout.alphabet))]
     codes = np.array([[FRESH, *(rest if layout.memory == "rings" else [FRESH] * len(rest))]] * registers)
 

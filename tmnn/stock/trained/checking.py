@@ -59,6 +59,7 @@ def check_answers(machine: AnyMachine, net: Model, trials: Trials) -> Report:
         return replace(report, result="undecided")
     if not (found := report.counterexample):
         return report
+    # A net may never have been trained on the empty word, so a difference there gets a hint.
     return report if found.input else replace(report, hint="to leave out the empty word, add --only '.+'")
 
 
@@ -171,8 +172,9 @@ class _AnswerCheck(Lockstep):
         """Those of the words that count and on which the two differ, the shortest first.
 
         `series` maps each word to the key of its series (see `pumped`). The machine may cost far more than
-        the net, as an ambiguous grammar does. So once it has done much work, it is asked only where the net
-        surely departs from the machine's last answer in that series.
+        the net, as an ambiguous grammar does. So after much work, the machine is taken to repeat `last`, its
+        answer to an earlier word of the series. It is then run only where the net's answer differs from
+        `last`, and by more than float32's rounding could change (`is_surely_wrong`).
         """
         words, net = sorted(filter(self._trials.matches, series), key=len), self._net.recurrent
         # `answers_to` needs the shorter words first. It gives a row for each start state, and there is one.

@@ -51,7 +51,10 @@ class Dfa(NamedTuple):
         return list(accumulate(word, lambda state, symbol: int(self.moves[state, symbol]), initial=0))
 
     def minimal(self) -> "Dfa":
-        """The smallest automaton that gives the same answers. `leader` maps each state to its first equal."""
+        """The smallest automaton that gives the same answers.
+
+        `leaders` takes the arrows and each state's answer, and maps each state to the first equivalent one.
+        """
         arrows = ((state, symbol, int(target)) for (state, symbol), target in np.ndenumerate(self.moves))
         leader = leaders(arrows, self.answers.tolist())
         return Dfa.explored(0, lambda state: [leader[each] for each in self.moves[state]], self.answers.item)

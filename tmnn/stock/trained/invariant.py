@@ -162,7 +162,7 @@ def is_right(net: Recurrent, sets: Enclosure, answers: Indices) -> NDArray[np.bo
     # In a state with `ANY_ANSWER`, every class is right.
     right = np.asarray(answers == ANY_ANSWER)
     for answer, row in enumerate(identity := np.eye(classes)):
-        # The matrix subtracts each other class's logit from this answer's.
+        # The matrix subtracts each other class's logit from this answer's. The 1 allows for one rounding.
         leads = logits.linear(row - identity[row == 0], np.zeros(classes - 1), 1)
         right |= (answers == answer) & (leads.low > 0).all(axis=0)
     return right
@@ -175,9 +175,11 @@ def successors(net: Recurrent, sets: Enclosure) -> Enclosure:
     """
     (coordinates, count), symbols = sets.low.shape, len(net.embedding)
     pairs, batch = np.arange(count * symbols), max(1, _BATCH // (2 * coordinates**2))
-    # This turns the errors so far into generators of the zonotopes, so that the step can contract them.
+    # A set is a zonotope (a centre plus generators) with an error, which can only grow. `renewed` keeps so
+    # many old generators, and makes new ones of the errors, so that the step can contract them.
     sets = sets.renewed(coordinates)
     batches = (pairs[first : first + batch] for first in range(0, len(pairs), batch))
+    # Joining along axis -1 gives more sets, and along -2 more coordinates.
     return Enclosure.joined((_step(net, sets.sets(each // symbols), each % symbols) for each in batches), -1)
 
 
