@@ -34,7 +34,8 @@ def load_net(path: StrPath, *, snap: Snap = None) -> Network | Any:
 
     `snap`, such as "1/64", rounds the weights to its multiples.
     """
-    # `imported` does the rounding. `read_weights` needs `snap` only to merge a ReLU export's paired units.
+    # `imported` does the rounding. `read_weights` needs `snap` only for an export as a stock RNN, in which
+    # two units stand for each neuron and must agree once they are rounded.
     if is_model_folder(path):
         return imported(read_folder(os.fspath(path)), snap)
     return imported(read_weights(read_file(path), os.fspath(path), snap), snap)

@@ -37,7 +37,8 @@ def command(
     Floats are exact only while the stacks stay within the safe depth, which goes to stderr. A net with
     memory modules has no such limit. For .gguf and hf, the default target is transformer.
     """
-    # `kind` is the output's ending, or a layout that is a folder. Neither may overwrite the input `name`.
+    # `kind` is the output's ending, or a layout that is a folder. The checks refuse an output that cannot be
+    # written, or that would overwrite the input `name`.
     kind = format_of(output, layout)
     if kind in FOLDERS:
         arguments.check_folder(output, name)

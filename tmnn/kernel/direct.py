@@ -83,6 +83,7 @@ class Direct(Runnable):
         def rule_given(stacks: set[int]) -> Any:
             """The rule for the tops of these stacks, with blanks for the others, which need no look."""
             tops = (look(Place(stack, 0)) if stack in stacks else BLANK for stack in range(2 * self.tapes))
+            # `scanned` keeps the stacks that rules read: all of a PDA's, or each tape's right one.
             scanned = machine.scanned([[self.numbering.symbols[top]] for top in tops])
             return machine.rule_for(state, tuple([top for (top,) in scanned]))
 
@@ -128,7 +129,7 @@ class DirectRun(Execution):
                 self.steps += took
                 if self._progress:
                     self._progress(self.steps, None)
-            # With no depth given, `top` gives the whole stack.
+            # With no depth given, `top` gives the whole stack. `place` puts this run in that configuration.
             stacks = map(walk.top, range(2 * self._direct.tapes))
             self.place(walk.state, tuple(map(self._direct.numbering.decode, stacks)))
         return super().seek(step, max_steps)
@@ -139,4 +140,5 @@ class DirectRun(Execution):
         return Walk(self._direct.table, state, list(map(self._direct.numbering.encode, stacks)))
 
     def _cycles(self, period: int) -> bool:
+        # The kernel takes the period in rules, and `longest` is how many of those a step may take.
         return self._walk().cycles(period * self.automaton.lowering.longest)

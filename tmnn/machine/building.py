@@ -52,6 +52,7 @@ def build_machine(
         start=names[start],
         tapes=tapes,
         blank=blank,
+        # None makes a machine that only halts, where an empty set would make it reject every word.
         accept=_named(accept, names, "accept") or None,
         reject=_named(reject, names, "reject"),
         input_symbols=frozenset(inputs) - {blank},
@@ -64,7 +65,7 @@ def _reachable_answers(
     """What `step` answers for each state that can be reached and each tuple of symbols under the heads.
 
     Each pair is asked about once, until no answer brings a new state or symbol. A pair at which `step` gives
-    None is left out. `symbols` grows in place as new ones are written, and `tapes` is their number.
+    None is left out. `symbols` grows in place as new ones are written. `tapes` is the number of tapes.
     """
     answers: dict[tuple[Hashable, tuple[str, ...]], _Answer] = {}
     # For each state that is known, how many of the symbols it has been asked about.

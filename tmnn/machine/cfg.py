@@ -119,6 +119,7 @@ def _useless(productions: Sequence[Production]) -> Iterator[Diagnostic]:
     while new := {each.variable for each, needed in needs if needed <= productive} - productive:
         productive |= new
     # A warning points at the variable's first production, or at its first use if it has none.
+    # The last entry for a key wins, so the productions are taken in reverse.
     places = {name: each.span for each, needed in reversed(needs) for name in sorted(needed)}
     for name, span in (places | {each.variable: each.span for each in reversed(productions)}).items():
         if name not in productive:
@@ -154,6 +155,7 @@ def read_cfg(text: str, path: str) -> Pda:
     terminals = {symbol.name for each in productions for symbol in each.symbols if not symbol.is_variable}
     for line in lines:
         for comment in (token for token in tokens(line.tree) if token.type == "COMMENT"):
+            # A comment is suspect if, without its variables, it has only single characters and terminals.
             rest = names.sub(" ", comment.lstrip("#/")).split()
             if all(len(word) == 1 or terminals.issuperset(word) for word in rest):
                 hint = "write `'#'` or `'//'` for the symbols"

@@ -8,7 +8,8 @@ stack and then push on it, so that no stack grows by more than a symbol. What it
 whatever lay on top of some stack when the step began.
 
 `automaton.py` has what the two share. There an `Effect` is an optional pop and then some pushes, each of a
-symbol or of `Top(stack)`, the top of that stack before the step. The input starts on stack 1.
+symbol or of `Top(stack)`, the top of that stack before the step. The input starts on stack 1. In a run, no
+stack's list is ever empty: one that runs out is given a blank, so that it always has a top.
 """
 
 from collections.abc import Iterable

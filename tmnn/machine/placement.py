@@ -59,6 +59,7 @@ def _annealed(cells: Points, count: int, edges: NDArray[Any], sweeps: int, seed:
         for state in range(count):
             incident = (edges == state).any(axis=1)
             places = cells[cell_of]
+            # The state tries its own cell, and the free ones nearest to the middle of its edges' ends.
             free = np.delete(np.arange(len(cells)), np.delete(cell_of, state))
             distances = abs(cells[free] - places[np.append(edges[incident], state)].mean())
             tried = np.append(cell_of[state], free[np.argsort(distances, kind="stable")[:_CELLS_TRIED]])

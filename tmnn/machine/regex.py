@@ -89,6 +89,7 @@ def matcher(pattern: str) -> Callable[[str], bool]:
     def matches(word: str) -> bool:
         wider = machine if _PLAIN.issuperset(word) else machine.with_symbols(word)
         # The other automaton's state is the number of symbols that it has read.
+        # Past the word's end it has only an arrow on the blank, which makes that state final.
         return BLANK not in word and _share_a_word(wider, lambda at: [(word[at : at + 1] or BLANK, at + 1)])
 
     return matches
@@ -139,6 +140,7 @@ class Expression:
         try:
             if self._notation == "python":
                 _compiled(pattern)
+            # The grammar has a start rule for each notation, and `parse` is told which to use.
             return parser("regex", "python", "jflap").parse(pattern, self._notation)
         except re.error as error:
             fault = Diagnostic(error.msg, self._span(error.pos), "a `\\` before a sign makes it a symbol")
@@ -182,6 +184,7 @@ class Expression:
             return tree.children, len(tree.children), False
         # A repeat's children are the part that is repeated and its sign, such as `*` or `{2,4}`.
         times = tokens(tree)[-1]
+        # `bounds` is ["2", "4"] for `{2,4}`, and ["3"] for `{3}`. An empty last one means no upper bound.
         bounds = _TIMES.get(times, times[1:-1]).split(",")
         least = int(bounds[0] or 0)
         limits.RULES.enforce(copies := int(bounds[-1] or least or 1), str(self._span(times.start_pos)))
@@ -206,6 +209,7 @@ class Expression:
             limits.RULES.enforce(len(transitions), str(span))
         states = ["q0", *(state for each in transitions for state in (each.state, each.next))]
         automaton = OneWay(dict.fromkeys(states, self._place), "q0", frozenset(["q1"]), transitions)
+        # `minimal` gives None if the subsets are too many. Its transitions need new labels.
         if smallest := minimal(automaton):
             automaton = replace(smallest, transitions=list(_labelled(smallest.transitions, named)))
         machine = finite_machine(automaton)

@@ -136,7 +136,8 @@ class Scorer:
         """
         start = block_starts(self.size, self.hops)
         zones, each = context.zones, np.arange(len(context.hop))
-        # Only a known word has rows of its own. Any other still counts where it matches.
+        # Only a known word has rows of its own. Any other still counts where it matches. Words are numbered
+        # from 1, so hiding word 0 hides nothing.
         known = np.tile(np.arange(zones.shape[2]) < self.size, (len(each), 1))
         known[each, 0 if unseen is None else unseen] = False
 
@@ -231,6 +232,7 @@ class StoryMemory:
         # This flag is +1 after the last support, -1 before it, and 0 while there is no support.
         flags[:, :, Flag.AFTER_THE_LAST_SUPPORT] = time * np.sign(places - last) * (last > 0) * allowed
         flags[np.arange(len(self))[:, None], picks, Flag.PICKED_ALREADY] = 1
+        # NOTHING has only its own flag. This also undoes the marks left by the NOTHINGs that pad `picks`.
         flags[:, NOTHING] = np.arange(len(Flag)) == Flag.IS_NOTHING
         return Choices(self._words(places), flags, allowed, places * time)
 
@@ -249,4 +251,5 @@ class StoryMemory:
 def _last(picks: Array) -> tuple[Array, Array]:
     """How many supports each question has so far, and the last of them, or else NOTHING, as a column."""
     hop = np.count_nonzero(picks, axis=1)
+    # With no support the index is -1, the row's last entry, which is NOTHING like all the others.
     return hop, np.take_along_axis(picks, hop[:, None] - 1, axis=1)

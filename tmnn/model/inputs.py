@@ -43,7 +43,7 @@ class Loadable(Protocol):
 
 @dataclass(frozen=True)
 class Input:
-    """`word` is the first tape, and `tapes` has the others by number.
+    """`word` is the first tape, and `tapes` has the others by number, where the first is tape 1.
 
     With no word, the subject's default input applies, and with it the default head. With no guesses, a
     nondeterministic subject is searched. `advice` replaces the subject's own.
@@ -96,6 +96,7 @@ class Input:
     def stacks_for(self, subject: Loadable) -> Stacks:
         """The stacks that start a run. They hold any guesses that are given, but no advice yet."""
         # `self.tapes` maps numbers to words. `subject.tapes` is a count, and so the last tape's number.
+        # `subject.guesses` is None, or describes the tape of guesses and can load them onto it.
         if subject.advice_tape in self.tapes:
             raise TmnnError(f"tape {subject.advice_tape} holds the advice", "give it with --advice")
         if subject.guesses and subject.tapes in self.tapes:

@@ -194,7 +194,7 @@ class AssociativeRecall(Task):
         batch = self.zero_batch(count, self.steps(size))
         batch.targets[-3:], batch.scored[-3:] = items[asked + 1, each].swapaxes(0, 1), 1
         # `blocks` is a view of the inputs: the items, then the query, then the steps of the answer. Each
-        # block is a delimiter and three vectors.
+        # block is a delimiter and three vectors, so the answer's delimiter closes the query.
         blocks = batch.inputs.reshape(size.length + 2, 4, count, 8)
         blocks[:-2, 0, :, 6] = blocks[-2:, 0, :, 7] = 1
         blocks[:-1, 1:, :, :6] = 2 * np.stack([*items, items[asked, each]]).swapaxes(1, 2) - 1
@@ -233,6 +233,7 @@ class Ngrams(Task):
         seen, each = np.full((count, 2**self.CONTEXT, 2), 0.5), np.arange(count)
         logits, context = np.zeros_like(batch.targets), np.zeros(count, int)
         for at, bit in enumerate((batch.inputs[..., 0] > 0).astype(int)):
+            # The first five bits are fair coins, and so tell nothing about the table.
             seen[each, context, bit] += at >= self.CONTEXT
             context = (2 * context + bit) % 2**self.CONTEXT
             logits[at, :, 0] = np.log(seen[each, context, 1] / seen[each, context, 0])

@@ -70,6 +70,7 @@ def has_stopped(result: Result | SymbolicEnd) -> bool:
 
 def is_out_of_room(result: Result) -> bool:
     """Whether a run ended for want of memory, advice or precision, which says nothing about its machine."""
+    # Each of those sets `error`. So does a net whose neurons spell no configuration, but that is its fault.
     return bool(result.error) and result.verdict is not Stop.UNDECODABLE
 
 

@@ -52,9 +52,9 @@ _pushdown_language, _sampler = lru_cache(3)(PushdownLanguage), lru_cache(3)(Samp
 def _language(machine: AnyMachine | None, symbols: Sequence[str]) -> FiniteLanguage | PushdownLanguage | None:
     """What decides the machine's words without a run of each, if it is a finite or pushdown automaton.
 
-    Such a machine reads its input once, from left to right, and has at most one stack beside it. Stacks of
-    `bits` are left to plain runs. So are inputs that may hold the blank, which a language takes for their
-    end.
+    Such a machine reads its input once, from left to right, and has at most one stack beside it. A machine
+    that only halts (`accept` is None), or whose stacks hold only `bits`, is left to plain runs. So is any
+    whose input `symbols` include the blank, which a language takes for the end of the word.
     """
     if machine is None or machine.accept is None or machine.advice or machine.blank in symbols:
         return None
@@ -96,6 +96,7 @@ class WordSearch:
         """
         trial, is_bounded = self._trial, self._max_length is not None
         work = _WORK_ON_ALL if self.needs_runs and not is_bounded else inf
+        # `first_within` tries the words in turn, until one shows a difference or so much work is spent.
         found = trial.first_within(work, self._short_words(), self._difference_on)
         if found or is_bounded or self.covered == _LONGEST:
             return found
@@ -146,7 +147,8 @@ class WordSearch:
         """
         is_finite = all(isinstance(each, FiniteLanguage) for each in self._languages)
         trial = self._trial
-        # A function, which has no machine, is as quick as a table.
+        # A side is slow if it is a machine with no language. One that is a Python function has None for its
+        # machine, and is as quick as a table.
         is_slow = any(each and not known for each, known in zip(trial.machines, self._languages, strict=True))
         most = _WORDS_IF_FINITE if is_finite else _WORDS_IF_RUN if is_slow else _WORDS_IF_PUSHDOWN
         may_go_on = trial.allowance(_WORK_ON_A_SCORE)
@@ -180,6 +182,7 @@ class WordSearch:
         A side with no language gives the word itself, so that no words are merged. The key is None for all
         the words of which `only` allows no continuation.
         """
+        # A `position` is the verdict itself once no further symbol can change that.
         if (in_only := self._trial.only.position(word)) == "reject":
             return None
         return in_only, *(each.position(word) if each else word for each in self._languages)

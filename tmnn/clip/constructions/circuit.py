@@ -206,6 +206,7 @@ class Circuit:
         for neuron in kept:
             self._updates[neuron] = Linear(numbered(self._updates[neuron]), self._updates[neuron].constant)
         arrays, rules = self.arrays(kept), map(self._rules.__getitem__, kept)
+        # The `Readout` decodes a run: `marks` gives a neuron's state, and `cells` each held top's weights.
         marks = {neuron: state for state, form in states.items() for neuron in numbered(form)}
         cells = {stack: {n: int(w) for n, w in numbered(form).items()} for stack, form in held.items()}
         return ClipNet(
@@ -251,6 +252,7 @@ class Circuit:
         while pending:
             source = pending.pop()
             for neuron in filterfalse(found.__contains__, fed[source]):
+                # The numerator has the weight's sign, and is quicker to compare than a `Fraction`.
                 if (weight := self._updates[neuron].weights[source]).numerator > 0:
                     most[neuron] += weight
                     if most[neuron] > 0:

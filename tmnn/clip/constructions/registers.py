@@ -38,7 +38,8 @@ def one_hot(at_least: Sequence[Linear]) -> list[Linear]:
 
 def all_of(tests: Sequence[Linear], *, when: Linear) -> Linear:
     """1 if `when` and every test are 1. Only `when` can lift it above 0, so engines skip it until then."""
-    # `passed` is 1 if every test is, and otherwise at most 0.
+    # `passed` is 1 if every test is, and otherwise at most 0. Its `ceiling` is its bias plus all its positive
+    # weights, so the weights alone show that the result is at most 0 while `when` is off.
     passed = total(tests) - (len(tests) - 1)
     return gate(passed, when=when, ceiling=passed.ceiling)
 
@@ -175,6 +176,7 @@ class RuleNet:
                 # The origin None is a pop. `uncovered` is the new top's digit 2a + 1 and a fraction, so
                 # taking off 2·place leaves at least 1 if a ≥ place, and otherwise at most 0.
                 value = self.bits[origin][place - 1] if origin else uncovered - 2 * place
+                # In a tick with no pop, `rest` may be as large as `base`, and the gate must still shut.
                 ceiling = 1 if origin else base**2
                 update = gate(value, when=sources.get(origin, ZERO), ceiling=ceiling)
                 self.net.define(neurons[place - 1], update if position else update + 2 * ceiling * fixed)
@@ -213,7 +215,8 @@ class RuleNet:
 
         `entering` is 1 a tick before a state's step begins, and `fires` has the bit of each case. A state
         whose cases cover every reading is shown by their sum. Any other needs a neuron of its own, and stops
-        if that is 1 while none of its cases fires. With `halts_late`, the halt comes one tick later.
+        if that is 1 while none of its cases fires. With `halts_late`, the halt comes one tick later, which
+        leaves `bounded` the time to put its stacks in order.
         """
         net, states, halts, stops = self.net, {}, {}, []
         for state, cases in self.cases.items():

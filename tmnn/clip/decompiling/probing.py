@@ -1,6 +1,7 @@
 """The table of a model that computes in floats, found by trying it in each state on every reading.
 
-Such a model cannot be lifted. But it has few states and symbols, and one step shows what it does on each.
+Its rules cannot be derived from its weights by exact algebra, as a clip net's are. But it has few states and
+symbols, and one step shows what it does on each.
 
 A *reading* is a choice of the symbols under the heads. The table has, for each state, its *pieces*: parts of
 rules, with the symbols that they read, a rewrite for each stack, and what comes next (see `pieces`). A model
@@ -33,9 +34,10 @@ def probed(net: Dissectable) -> Table:
     def may_copy(place: Place, stack: int, is_lowest: bool) -> bool:
         """Whether pieces may be merged by pushing a copy of `place` on `stack`, as its lowest push or not.
 
-        A Turing machine copies only within a tape. If the model spells its writes, writing the symbol that
-        was read must not be merged into keeping it. The first tape is the exception, as all its writes are
-        spelled.
+        So "read a, push a" and "read b, push b" may become one piece. A Turing machine copies only within a
+        tape. If the model spells its writes, writing the symbol that was read must not become keeping it,
+        which on a PDA is a lowest push of the stack's own top. The first tape is the exception, as all its
+        writes are spelled.
         """
         if net.on_stacks:
             return not (net.spells_writes and is_lowest and place.stack == stack)
@@ -44,11 +46,13 @@ def probed(net: Dissectable) -> Table:
     # The states are visited breadth first: `pending` grows while the loop goes over it.
     probe, pending, seen = net.probe(), [start or ""], {start}
     for state in pending:
+        # A reading has a symbol for each tape, or two on a PDA, which reads both of a tape's stacks.
         limits.PROBED_CASES.enforce(len(pending) * len(net.alphabet) ** (net.tapes * (1 + net.on_stacks)))
         # `probe` yields each reading with the model's response to it. `merged` joins pieces that act alike,
         # and `table.anything` is the set of all symbols.
         found = (_piece(table, state, *each) for each in probe(state))
         table.states[state] = FoundState(state, pieces := merged(found, table.anything, may_copy))
+        # A piece's `next` is a state's name, or else a `Halt` or a `Fault`, which leads nowhere.
         following = dict.fromkeys(each.next for each in pieces)
         pending += [each for each in following if isinstance(each, str) and each not in seen]
         seen.update(pending[len(seen) :])

@@ -30,9 +30,11 @@ def read_bbchallenge(text: str, path: str) -> Machine:
     if first.strip() != text.strip():
         raise TmnnError(f"{path} has more than one line", "`tmnn run --machines` takes a list of machines")
     limits.LINE_LENGTH.enforce(len(first), path)
+    # `ONE_LINE` also matches loose spellings and links to bbchallenge.org. Its group 1 is the machine.
     if found := ONE_LINE.fullmatch(first):
         first = first.removesuffix(first.lstrip()) + standard_one_line(found[1])  # The indentation stays.
     _LONGEST.enforce(len(first.strip()), path)
+    # The [] would collect warnings. The tree has a subtree for each row, and that has one for each entry.
     line = Line(path, number, first.rstrip(), []).parsed(parser("bbchallenge"), _SHAPE)
     rows = subtrees(line.tree)
     symbols = digits[: len(rows[0].children)]
@@ -78,6 +80,7 @@ def write_bbchallenge(machine: Machine) -> Conversion:
         for rule, (read,), (write,) in converter.cases(state)
     }
     rows = ascii_uppercase[: 1 + ascii_uppercase.index(max((row for row, _ in entries), default="A"))]
+    # The columns go up to the highest digit in use. `spell` turns the machine's blank into 0.
     symbols = digits[: 1 + int(max(map(converter.spell, machine.alphabet)))]
     # `result` notes any symbol outside `written_symbols` as lost, and each of these has a column.
     converter.written_symbols.update(symbols)

@@ -4,7 +4,8 @@ Each becomes a `OneWay`, whose transitions read, pop and push strings, and `one_
 that into plain rules. The output of a Mealy or Moore machine counts as a push.
 
 The parsed `JflapFile` collects what is wrong: its `fault` records an error and reads on, and `warn` records a
-warning. Its `section` finds a part that only version 8 has, and is an empty element for earlier versions.
+warning, either at an element or at `kind_place`, where the file names its kind. Its `section` finds a part
+that only version 8 has, and is an empty element for earlier versions.
 """
 
 import re
@@ -102,12 +103,14 @@ class AutomatonReader:
             for id_, node in self._nodes.items():
                 yield (id_, ""), self._string(node.element.find("output"))
         for element in self._file.section("output_set").iterfind("output_func"):
+            # For an id that no state has, `state_id` records an error and gives None.
             if state := self._file.state_id(self._nodes, element, "state/id"):
                 yield (state, self._string(element.find("input"))), self._string(element.find("output"))
 
     def _initial_stack(self) -> str:
         """A PDA's bottom symbol, or what a Moore machine outputs in its start state, last symbol first."""
         if self._kind == "pda":
+            # Only version 8 lets the author choose the bottom symbol. JFLAP's own is Z.
             return self._string(self._file.section("BOS_symbol").find("value")) or "Z"
         return self._outputs.get((self._graph.initial, ""), "")[::-1] if self._kind == "moore" else ""
 

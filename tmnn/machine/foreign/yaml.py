@@ -47,7 +47,8 @@ def read_yaml(text: str, path: str) -> Machine:
     top = _map(parse_yaml(text, path), _DOCUMENT)
     name = top["name"].value.content if "name" in top else ""
     if "source code" in top and isinstance((source := top["source code"].value).content, str):
-        # Only a `|` block has lines of the file to point at. Folding and escapes leave none.
+        # `place` is the path, the whole file's text, and the number of lines above the source. Only a `|`
+        # block keeps the file's lines, so errors in any other style point into the source alone.
         place = (path, text, source.span.line) if source.style == "|" else (f"{path} (source code)", "", 0)
         top = _map(parse_yaml(source.content, *place), _DOCUMENT)
     # This raises for the first key that is missing, at a key that is spelled like it if there is one.
@@ -143,6 +144,7 @@ class _YamlReader:
 
     def _spelled_out(self, entries: dict[str, Entry], node: YamlNode) -> _Instruction:
         """Read an instruction that is a map, which has one move and perhaps `write`."""
+        # A stray comma, as in `{, R}`, gives the key "". That is refused below, as a wrong shape.
         for key in [key for key in entries if key not in (*_MOVES, "write", "")]:
             hint = "put a space after the colon" if ":" in key else did_you_mean(key, ["write", "L", "R"])
             raise entries[key].key.error(f"unknown key {quoted(key)}", hint or _SHAPE)
@@ -227,6 +229,7 @@ def write_yaml(machine: Machine) -> Conversion:
     # Accept or reject states with no rules may share a name, which must be written only once.
     for name, state in {names[state]: state for state in machine.states}.items():
         lines += [f"  {_write_scalar(name)}:", *_write_rules(converter, state, names)]
+    # A machine that gives verdicts but has no accept state gets one that is never entered.
     if converter.never_accepts:
         lines.append("  accept:")  # so that stopping elsewhere is rejecting
     return converter.result("\n".join(lines) + "\n", has_default_input=has_input)

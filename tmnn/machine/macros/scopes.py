@@ -80,6 +80,7 @@ class Scope:
         with line.locating(token):
             # A set's token is its name with the colon, as in `digit:`.
             name, parameters = _signature(token) if kind == "routine" else (token[:-1], ())
+        # In a list of symbols, one character would be a symbol, and `..` would look like a range.
         if kind == "set" and (len(name) < 2 or ".." in name):
             raise line.error(token, "a set's name has two characters or more, and no `..`")
         if (earlier := self.visible[kind].get(name)) and earlier[0].scope is self:
@@ -138,6 +139,7 @@ class Scope:
 
 def _signature(token: Token) -> tuple[str, tuple[str, ...]]:
     """The name and the parameters in a routine's heading, such as `seek(c, then)`."""
+    # A heading is parsed as a call. An argument that is itself a call, as in `f(g(x))`, is no parameter.
     if not (call := call_in(token)) or any(isinstance(each, RoutineCall) for each in call.arguments):
         raise TmnnError("a routine's name is followed by its parameters", "as in `routine seek(c, then):`")
     parameters = tuple(map(str, call.arguments))
@@ -172,6 +174,7 @@ def scope_of(statements: Sequence[Statement], path: str, language: str) -> Scope
                 text = decode(library.read_bytes() if library else read_file(path), path)
                 # A file of the other language still has sets to offer. One with neither ending is in ours.
                 named = "tm" if library else _LANGUAGES.get(Path(path).suffix.lower(), language)
+                # A `stacks:` header marks a PDA, whatever the file's ending is.
                 language = "pda" if re.search(r"(?im)^[ \t]*stacks:", text) else named
                 # "#" begins a comment. The file's faults are added to the importing line's list.
                 lines = read_blocks(content_lines(text, path, "#", line.faults), language, line.faults)

@@ -32,6 +32,7 @@ def source_labels(machine: AnyMachine, *, drawn: bool) -> tuple[dict[str, Any], 
     A grammar's author drew no states, so it gets no diagram. Nor does a machine that is large or not `drawn`.
     """
     numbers = {transition: number for number, transition in enumerate(transitions_of(machine))}
+    # `original` is the automaton or grammar that the rules were translated from, or None.
     original, diagram = machine.original, diagram_of(machine)
     is_grammar = original and original.form == "grammar"
     sets = original.sets if original else {}
@@ -74,12 +75,15 @@ def _svg(diagram: Diagram, numbers: dict[Transition, int]) -> str:
         """The class `tn` for each transition n that these labels stand for."""
         return " ".join(f"t{numbers[each]}" for label in labels for each in label.transitions)
 
+    # The first arrow points at the start state. Each other has the key (source, target), under which
+    # `diagram.arrows` has its labels.
     parts = [_arrow(list(layout.entry_curve), "")]
     for pair, arrow in layout.arrows.items():
         parts.append(_arrow(list(arrow.curve), classes(diagram.arrows[pair])))
         parts += (_text(point, line.text, f"label {classes([line])}") for point, line in arrow.lines_at())
     for number, (state, node) in enumerate(layout.nodes.items()):
         state_classes = f"s{number}" + " rejects" * (state in diagram.reject)
+        # `rings` gives a state's outlines, of which an accepting one has two.
         for reach, radius in node.rings(accepts=state in diagram.accept):
             size = f'width="{2 * reach.real:.1f}" height="{2 * reach.imag:.1f}" rx="{radius}"'
             parts.append(f'<rect class="{state_classes}" {_at(node.middle - reach)} {size}/>')

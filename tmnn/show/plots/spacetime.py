@@ -3,9 +3,10 @@
 `draw` paints them as an image. `draw_table` is for TikZ, and sets them as a textbook's table. TeX takes a
 moment for each shape, so the table has fewer rows. In both, cells too small for a letter show only a colour.
 
-A `PlottedRun` is a net with its input, and its `excerpt` has the user's options (`sampling.py`). A `Sample`
-of it has `rows`, which maps every `stride`th step to its stacks, and the `states` at those steps. A `Sheet`
-is a matplotlib figure, and a `Pen` draws boxes and words at points x + yi, with y growing downwards.
+A `PlottedRun` is a net with its input (`sampling.py`), and its `excerpt.state` says whether to show states.
+Its `sample(n)` gives a `Sample` of up to about n `rows`, which map every `stride`th step to its stacks, or
+ever sparser steps if it is `logarithmic`. It has the `states` at those steps too. A `Sheet` is a matplotlib
+figure, and a `Pen` draws boxes and words at points x + yi, with y growing downwards.
 `Pen.box` takes the top left corner, the size, the corners' radius, the fill and the edge's colour.
 `text(words, n)`, of a sheet or a pen, makes words safe to draw and cuts them to n characters.
 """
@@ -76,6 +77,7 @@ def tape_histories(plotted: PlottedRun, sample: Sample) -> list[TapeHistory]:
         first, last = min(at for at, _ in rows), max(at + len(symbols) for at, symbols in rows)
         margin = 1 + (last - first) // 100
         histories.append(TapeHistory(rows, list(heads), range(first - margin, last + margin)))
+    # This drops a last tape of guesses, if tmnn added it to an automaton whose author knows of none.
     return histories[: plotted.tapes]
 
 
@@ -102,6 +104,7 @@ def draw(sheet: Sheet, plotted: PlottedRun) -> None:
     down, blended = ceil(len(tapes) / across), ceil(sum(spans) / _MOST_COLUMNS)
     state_width = _FOR_TRANSITIONS if sample.transitions else _FOR_STATES * plotted.excerpt.state
     cell_width, cell_height = _begin(sheet, plotted, sample, spans, down, state_width, len(colours) + 1)
+    # The grid's ratios are in cells, so the width of the states' panel is converted from inches.
     state_span = sum(spans) * state_width / max(_NARROWEST_PANEL, cell_width * sum(spans))
     ratios = [*spans, state_span] if state_width else spans
     grid = sheet.figure.add_gridspec(down, len(ratios), width_ratios=ratios)
@@ -141,6 +144,8 @@ def _begin(
     cell_height = min(_LARGEST_CELL, (_HEIGHT if rows > _FEW_ROWS else _TALL_HEIGHT) / rows)
     side_margins = _FOR_STEP_AXIS + _PANEL_GAP * len(spans) + aside
     width = max(_NARROWEST_FIGURE, cell_width * cells + side_margins)
+    # Beside the symbols, the legend has 3 keys: the head, the blank and "n more". `frame.width` is the
+    # width that the user asked for, if any.
     key_lines = ceil(min(keys, _MOST_KEYS + 3) / int((sheet.frame.width or width) / _KEY_WIDTH))
     upright_margins = down * _FOR_PANEL_LABELS + _KEY_HEIGHT * key_lines
     height = down * max(_LOWEST_PANEL, cell_height * rows) + upright_margins
@@ -235,7 +240,8 @@ def _write_symbols(
             if symbol != blank and len(letter := sheet.symbol(symbol)) == 1:
                 ink, y = INK if style.lightness(colours[symbol]) > 0.5 else "white", (top + bottom) / 2
                 axes.text(cell, y, letter, color=ink, size=size, ha="center", va="center_baseline")
-        # The head's frame is a dark line over a wider white one, so that it shows on any colour.
+        # The head's frame is a dark line over a wider white one, so that it shows on any colour. The z-order
+        # puts every thin line above every wide one, even that of the next row.
         for colour, width in [("white", 3.2), (INK, 1.5)]:
             frame = Rectangle((head - 0.5, top), 1, bottom - top, fill=False, ec=colour, lw=width)
             axes.add_patch(frame).set_zorder(6 - width)
@@ -294,6 +300,7 @@ def draw_table(pen: TikzPen, plotted: PlottedRun) -> None:
         tapes = tape_histories(plotted, sample)
     blended = 1 if lettered else ceil(sum(len(tape.cells) for tape in tapes) / _MOST_SHADED_COLUMNS)
     alphabet, colours = plotted.net.alphabet, colours_of(tapes, plotted.net.encoding.blank)
+    # `textbook_symbol` shows the blank as □, and `width_of` estimates the widest of some texts.
     letters = {symbol: pen.text(textbook_symbol(symbol, alphabet)) for symbol in alphabet}
     widest_letter = width_of([letters[symbol] for symbol in colours], _SIZE)
     across = max(_CELL, widest_letter) if lettered else _SHADED_CELL
@@ -322,6 +329,7 @@ def draw_table(pen: TikzPen, plotted: PlottedRun) -> None:
         pen.write(after_steps + middles[row], steps[row], _SIZE, "right", GREY)
     if states:
         pen.write(after_steps + _GAP + heading, "state", _SIZE, "left", GREY)
+    # `names_of_states` gives each name as LaTeX, such as q₁ for `q1`.
     for y, state in zip(middles, names_of_states(states), strict=False):
         pen.write_latex(after_steps + _GAP + y, state, _SIZE, "left")
     for number, symbol in enumerate(key):

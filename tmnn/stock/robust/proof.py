@@ -57,7 +57,8 @@ _MOST_CASES = 200_000
 def prove(machine: AnyMachine, analysis: Analysis | None, layout: BitLayout, deadline: Deadline) -> Proved:
     """Prove that the circuit which the weights compute runs this machine, or raise `UnprovedError`.
 
-    `analysis` is None if the weights have no margin.
+    `analysis` has that circuit and its *margin*, the noise that the net can take and still compute it. It is
+    None if the weights have no margin.
     """
     if analysis is None:
         raise UnprovedError("the weights have no margin: they are too far from any circuit of bits")
@@ -85,6 +86,7 @@ def _require_same_interface(machine: AnyMachine, layout: BitLayout) -> None:
     # The net may have further states. The induction shows that it never enters them.
     if lacking := set(machine.states).difference(layout.states):
         raise UnprovedError(f"the net lacks the machine's state {quoted(min(lacking))}")
+    # A halt is (neuron, state, verdict). One that names no state cannot be matched with the machine's.
     for _, state, verdict in layout.halts:
         if state is None or (state in machine.states and verdict != machine.verdict(state)):
             name = quoted(str(state))
@@ -145,6 +147,7 @@ class RegisterProof:
         cells, x = layout.cells or 0, self._circuit.initial.astype(np.int64)
         first_slots = layout.holders[..., 0]
         expected = np.array([self._logic.variable() for _ in first_slots.flat]).reshape(first_slots.shape)
+        # A run only adds to the initial bits, so one that starts on stays on, and the proof then fails.
         x[first_slots] = np.where(x[first_slots] == TRUE, TRUE, expected)
         first_tape = expected[layout.input_register]
         for length in range(cells + 1):
@@ -177,6 +180,7 @@ class RegisterProof:
         rests = [[[logic.variable() for _ in range(self._bits)] for _ in range(1, self._size)] for _ in heads]
         x = np.zeros(len(layout.names), np.int64)
         x[[layout.step, *map(layout.states.__getitem__, states)]] = [TRUE, *states.values()]
+        # Each bit goes in its first slot, which `require_slots_alike` has shown to stand for any.
         x[layout.holders[:, 0, :, 0]] = [self._code(head, 0) for head in heads]
         x[layout.holders[:, 1:, :, 0]] = rests
 
