@@ -202,6 +202,7 @@ def index_command(
     arguments.check_output(output, [".npz"], facts_path, questions_path)
     with StatusLine() as status:
         files = (_file(path, limits.FACT_BYTES, status.show) for path in (facts_path, questions_path))
+        # `read` parses both files, and gives the facts and the questions.
         index = train_index(*FactReader().read(*files), seed, clusters, status.show)
     with StatusLine() as status:
         status.show(f"writing {output}")
@@ -230,6 +231,7 @@ def lookup_command(model_path: str, questions: tuple[str, ...], hashing: str, as
 
     MODEL is made by `index`.
     """
+    # `sentence` splits a text into its words. Its second argument is what an error calls the text.
     asked = [sentence(question, "question") for question in questions]
     index, code = load_index(model_path), Exit.OK
     for question, words in zip(questions, asked, strict=True):

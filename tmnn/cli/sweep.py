@@ -60,7 +60,8 @@ def sweep_list(
         if resume is not None:
             check_output(resume, [".csv"] if style == "csv" else [".jsonl", ".json"], path)
             results = stack.enter_context(open_results(resume, style, sweep.options))
-            # The machines that the file has already are taken off `machines`, and only counted.
+            # The machines that the file has already are taken off `machines`, and only counted. Their rows
+            # come as text, in JSON too. The filter drops the Nones of pauses.
             for row in results.skip_done(filter(None, machines)):
                 tally[_ending(row["machine"], row["verdict"], row["state"], row["cycles"] == "true")] += 1
             write = results.add
@@ -89,6 +90,7 @@ def _sum_up(tally: Tally) -> Exit:
         )
     counts = ", ".join(f"{count:,} {ending}" for ending, count in tally.most_common())
     note(": ".join(filter(None, [counted(tally.total(), "machine"), counts])))
+    # The one ending that has no entry here is `error`.
     exits = VERDICT_EXITS | {"cycles": Exit.NO_ANSWER}
     return max((exits.get(ending, Exit.BAD_INPUT) for ending in tally), default=Exit.OK)
 
@@ -114,6 +116,7 @@ def _read_list(path: str) -> Iterator[str | None]:
                 note(f"note: skipped the heading {quoted(heading)}")
             has_begun = True
             yield shorten(machine or line, _LONGEST_LINE)
+        # `lines` are those that arrived in one read. If they are few, the writer probably has no more yet.
         if has_begun and streams.has_run_dry(lines):
             yield None
     if not has_begun:

@@ -260,7 +260,7 @@ def _run_if_same_version(digest: str, call: bytes) -> Any:
 def _source_digest() -> str:
     """A hash of tmnn's Python files. Unlike the version's number, it tells any two commits apart."""
     root = Path(tmnn.__file__).parent
-    # An editable install keeps these two folders of data outside the package.
+    # An editable install keeps these two folders outside the package, so they are left out to hash alike.
     data = {"grammars", "machines"}
     files = [path for path in root.rglob("*.py") if data.isdisjoint(path.relative_to(root).parts)]
     return sha256("\0".join(sorted(path.read_text("utf-8") for path in files)).encode()).hexdigest()

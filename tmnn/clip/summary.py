@@ -67,6 +67,7 @@ def description(net: ClipNet) -> Iterator[tuple[str, object]]:
         ("tapes", f"{net.tapes}, each as two stacks"),
         ("pace", pace),
         ("encoding", f"base {net.encoding.base}, blank {net.encoding.blank!r}: {_listed(codes)}"),
+        # These are the rows about lines, advice or memory, if the net has any.
         *net.port.describe(net).items(),
         ("guesses", net.guesses and f"on tape {net.tapes}: {_listed(list(net.guesses.symbols))}"),
         ("program", facts["instructions"] and counted(facts["instructions"], "instruction")),
@@ -89,6 +90,7 @@ def equation_lines(net: ClipNet) -> Iterator[str]:
 
 def _updates(net: ClipNet) -> Iterator[tuple[str, list[tuple[str, Rational]], Rational]]:
     """Each neuron's name, its weights from neurons and from input lines, and its bias."""
+    # A row maps the numbers of a neuron's sources to weights. Input lines are numbered after the neurons.
     sources = [*net.names, *net.port.input_names]
     for name, row, bias in zip(net.names, net.port.rows(net), net.biases, strict=True):
         yield name, [(sources[source], weight) for source, weight in sorted(row.items())], bias

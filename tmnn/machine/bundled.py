@@ -45,5 +45,6 @@ def macro_parser(language: str, *, braces: bool) -> "Lark":
     """
     from lark import Lark
 
+    # The terminal BRACES matches an expression in its braces. Others use it, so it is narrowed, not removed.
     no_braces = "" if braces else '%override BRACES: "{}"\n'
     return Lark(grammar(language) + grammar("macros") + no_braces, parser="lalr")

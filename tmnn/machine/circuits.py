@@ -5,6 +5,9 @@ for its input's length there, and evaluates it. A *wire* is an input or a gate's
 
 This module reads and writes the circuits' text (`grammars/circuit.lark`), and writes the digits for that
 machine. Two families are built in.
+
+A `Line` has its parse `tree`, whose `tokens` are its words: a header's key comes first, and a gate's `=` is
+left out. `line.error(where, message, hint)` makes an error that points at a token or a tree.
 """
 
 from collections.abc import Callable, Iterator

@@ -95,6 +95,7 @@ def find_one_line(line: str) -> str | None:
         return None
     # Without `_`, further entries in the line may be further rows, so they must not be cut off.
     end = first.end() if "_" in first[0] else found[-1].end()
+    # A tab becomes a wide gap, since the widest gaps may be what ends the rows.
     return standard_one_line(line[first.start() : end].replace("\t", "   "))
 
 
@@ -145,8 +146,10 @@ def detect_format(text: str, path: str) -> str:
     scores = {
         "tm": tm,
         "pda": tm + (0.5 if says_pda else -1),  # Its rules have the same shape as those of `.tm`.
+        # Other formats have `key: value` lines too, so those count only beside a key that is YAML's own.
         "yaml": votes["yaml_key"] and votes["yaml_key"] + votes["key"],
         "jflap": inf if is_xml else 0,
+        # Without an `init:`, a single line with commas is too little to go by.
         "tmsim": votes["init"] + votes["tmsim"] if votes["init"] or votes["tmsim"] > 1 else 0,
         "morphett": votes["morphett"] - _TM_WEIGHT * votes["header"] if ";" in text or not says_tm else 0,
         "bbchallenge": inf if is_list or ONE_LINE.fullmatch(text) else 0,

@@ -55,10 +55,11 @@ def train(stories: Sequence[Story], settings: Settings) -> MemoryNetwork:
     told = (statement.words for story in stories for statement in story.statements)
     statements = (tuple(dictionary.find(words)) for words in told)
     hops = picks.shape[1]
-    # "end" is the number of features, and so of the rows of U.
+    # "end" is the number of features, and so of the rows of U. `memory.size` is the dictionary's size.
     shape = block_starts(memory.size, hops)["end"], _DIMENSION
     u_o = Scorer(random.normal(0, _INITIAL_DEVIATION, shape).astype(np.float32), memory.size, hops)
     u_r = Scorer(random.normal(0, _INITIAL_DEVIATION, shape).astype(np.float32), memory.size, hops)
+    # `fit` changes the matrix in place, by one step of Adam for each batch.
     fit(u_o.u, _hops(u_o, memory, picks, settings.time, random), settings.updates, _RATE)
     fit(u_r.u, _answers(u_r, memory, picks, answers, bags, random), settings.updates, _RATE)
     return MemoryNetwork(
@@ -87,6 +88,7 @@ def _right_picks(stories: Sequence[Story], hops: int | None) -> Array:
     picks = np.full((len(supports), hops or max(1, *map(len, supports))), NOTHING)
     for row, slots in zip(picks, supports, strict=True):
         slots = (slots + slots[-1:] * hops)[:hops] if hops else slots
+        # A question's own `supports` count from 0.
         row[: len(slots)] = np.add(slots, 1)
     return picks
 
@@ -119,7 +121,8 @@ def _hops(
     while True:
         question, hop = random.choice(examples, _BATCH).T
         # `so_far` keeps the supports before this hop. `facts` gives the choices: NOTHING, then each
-        # statement.
+        # statement. Their `allowed`, `times` (of writing) and `flags` (further features) are indexed by
+        # question and choice.
         batch, so_far = memory[question], picks[question] * (hops < hop[:, None])
         context, choices = batch.context(so_far), batch.facts(so_far, time=time, may_stop=True)
         hidden, right = random.random(_BATCH) < _HIDDEN, picks[question, hop]
@@ -152,8 +155,8 @@ def _answers(
         batch, right = memory[some], answers[some] * (kept == counts[some])
         context = batch.context(picks[some] * (np.arange(picks.shape[1]) < kept[:, None]))
         unseen, answer_words = _unseen(context, random), bags[right]
-        # An item of a bag is a word's number times `ZONES` plus its zone, and `owners` has each item's
-        # question.
+        # `items` has all the bags end to end, each item a word's number times `ZONES` plus its zone. `owners`
+        # has each item's question, and `starts` the index of each bag's first item.
         right[answer_words.owners[answer_words.items // ZONES == unseen[answer_words.owners]]] = NOTHING
         right[batch.questions.items[batch.questions.starts] // ZONES == unseen] = NOTHING
         yield scorer.batch(context, batch.answers(bags, may_abstain=True), unseen), right

@@ -104,6 +104,7 @@ def result_line(result: Result) -> str:
         parts.append(f"{path}, and another path may accept" if result.verdict == "reject" else path)
     if result.cycles:
         parts.append("it cycles, so it never halts")
+    # A result at the limit lacks tapes only if a net never showed the start of a step, where they are read.
     elif result.verdict is Stop.LIMIT and result.tapes:
         parts.append("raise --max-steps to go on")
     elif result.verdict is Stop.LIMIT:

@@ -206,7 +206,8 @@ class NoExampleError(TmnnError):
 class MachineTask(Task):
     """`text` is the machine's file, and `think` the silent steps for each symbol of a word.
 
-    The output for a word of n symbols is expected to have at most `growth` · (n + 1).
+    The output for a word of n symbols is expected to have at most `growth` · (n + 1). `length`, a field of
+    `Task`, is that of the longest words in training, and a `Size` has the `length` that is asked for.
     """
 
     name, length_limit = "machine", limits.EXAMPLE_SYMBOLS
@@ -224,6 +225,8 @@ class MachineTask(Task):
     @cached_property
     def label(self) -> Callable[[str], LabelledWord | None]:
         """A function that runs the machine on a word, and remembers its latest results."""
+        # `to_guessing` adds the tape of guesses if one is needed. `Direct` runs the machine itself, with no
+        # net.
         return lru_cache(2**17)(partial(label, Direct(to_guessing(self.machine))))
 
     def __str__(self) -> str:

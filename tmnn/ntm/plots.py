@@ -10,6 +10,8 @@ an answer is due.
 
 `task.sample(generator, count, size)` makes a batch of `count` sequences. `run.model(size)` is the best model
 with enough rows of memory for that size, and its `unroll` yields (state, logits) after each step.
+`recipe.heads` is the number of write heads, and of read heads, and is 0 for a plain LSTM. `task.length` is
+the greatest length in training. `Purpose.TESTING.generator(seed)` is the random stream for test data.
 """
 
 from collections.abc import Mapping, Sequence
@@ -87,6 +89,7 @@ def outputs(run: TrainingRun, sizes: Sequence[Size], seed: int, sheet: Sheet) ->
         batch, model = task.sample(Purpose.TESTING.generator(seed), 1, size), run.model(size)
         scores, due = score(task, [batch], model.logits), batch.scored[:, 0] > 0
         target, output = batch.targets[due, 0], sigmoid(np, model.logits(batch)[due, 0])
+        # Only the task repeat-copy counts the errors in its end marker apart.
         in_marker = f", and {bits:.0f} in the marker" if (bits := scores.get("wrong_marker_bits")) else ""
         top, middle, bottom = part.subplots(3, sharex=True)
         top.set_title(f"{size}: {counted(int(scores['wrong_bits']), 'wrong bit')}{in_marker}")
@@ -130,6 +133,7 @@ def priority(run: TrainingRun, sizes: Sequence[Size], seed: int, sheet: Sheet) -
     if not (isinstance(run.task, PrioritySort) and run.recipe.heads):
         raise TmnnError("only an NTM that was trained on priority-sort has priorities to draw")
     (size,), rows = sizes, []
+    # The first `size.length` steps show the vectors, one each. The steps of the answer are cut off.
     inputs = run.task.sample(Purpose.TESTING.generator(seed), _SORTED, size).inputs[: size.length]
     for state, _ in run.model(size).unroll(inputs):
         # The weightings are (sequences, heads, rows), and the memory is (sequences, columns, rows). Of

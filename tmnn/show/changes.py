@@ -71,12 +71,15 @@ def place_of(state: str, box: Box, machine: AnyMachine) -> str:
 def _found_line(change: Change, table: Table, source: AnyMachine) -> str:
     """What the net does in one change, as a line of the diff.
 
-    `found.next` is the next state, or a `Halt` if the net stops, or a `Fault` if no machine could do what it
-    does. The line is a Turing machine's rule if the source is one and the effects on the stacks amount to a
-    write and a move on each tape. Otherwise it is a rule on stacks.
+    The line is a Turing machine's rule if the source is one and the effects on the stacks amount to a write
+    and a move on each tape. Otherwise it is a rule on stacks. It names states by their keys, not by `shown`,
+    so that the parts of a split state can be told apart.
     """
+    # `found` is what the net does there: it rewrites each stack, and goes to `found.next`. That is a state's
+    # key, or a `Halt` if the net stops, or a `Fault` if no machine could do what the net does.
     state, box, _, found = change
     if isinstance(found.next, Halt):
+        # The state that the net reports at its halt is mentioned only if it is not the one that it was in.
         named = "" if found.next.state == table.states[state].shown else f", as state {found.next.state}"
         return _no_rule_line(state, box, source, f"stops: {found.next.verdict}{named}")
     if isinstance(found.next, Fault):

@@ -68,8 +68,8 @@ class Exercise:
         for name, symbols in (("--alphabet", self.alphabet), ("--only", only)):
             if read and symbols and set(read).isdisjoint(symbols):
                 raise TmnnError(f"{name} has no symbol that the reference reads", f"it reads {listed(read)}")
-        # This trial only runs the tests. The reference stands on both its sides, and `result(0, …)` runs the
-        # first.
+        # This trial only runs the tests, which may expect a verdict and an output, hence "both". The
+        # reference stands on both its sides, and `result(0, …)` runs the first.
         trial = self._trial(self.ours, by if by == "jflap-output" else "both", ())
         if failed := [t for t in self.tests if not trial.judge.passes(t, trial.result(0, t.input))]:
             hint = "mend the one or the other, or no machine can be right"
@@ -148,6 +148,7 @@ class Exercise:
             return False
         # A machine with the very same rules writes the same on every tape, so it is right whichever counts.
         is_copy = theirs.machine and theirs.machine.rules == reference.rules
+        # `writes` has a symbol for each tape, or None where the rule keeps what is there.
         return not is_copy and any(any(rule.writes[1:]) for rule in reference.rules)
 
     def _with_and_without_marks(self, theirs: Side, by: By, sure: set[str], marks: set[str]) -> Comparison:
@@ -191,6 +192,7 @@ class Exercise:
         reference, ours = self.reference, self.ours
         if by in ("output", "jflap-output") and not (reference.accept or reference.nondeterministic):
             # JFLAP's machines reject everything if they have no final state, but their tapes are answers.
+            # With `accept` None and not merely empty, a run halts instead of rejecting.
             ours = ours._replace(machine=replace(reference, accept=None))
         inputs = set(alphabet).union(*(test.input for test in self.tests))
         symbols = frozenset([*inputs, *reference.alphabet])
@@ -293,6 +295,7 @@ def _common_result(first: Comparison, second: Comparison) -> Comparison:
         return first
     if first.passed and second.passed:
         weaker = second if first.result == "equivalent" else first
+        # The two readings are "verdict" and "output", or else "output" and "jflap-output".
         return replace(weaker, by="both" if first.by == "verdict" else first.by)
     differing, other = (first, second) if first.counterexample else (second, first)
     if not (found := differing.counterexample):
@@ -302,6 +305,7 @@ def _common_result(first: Comparison, second: Comparison) -> Comparison:
 
 def _remedy(cut_off: Disagreement) -> str:
     """What to do about a run that one of tmnn's own limits ended."""
+    # These are the two sides' results. One that only ran out of steps has no `error`.
     if cut_off.expected.error or cut_off.found.error:
         return "that is a limit of tmnn's, and not a fault: try shorter inputs with --max-length"
     return "it may yet stop: set the limit with --max-steps, or try shorter inputs with --max-length"

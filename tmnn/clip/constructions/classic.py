@@ -16,6 +16,7 @@ The forms are those of `circuit`: `net.neuron(name, update)` is σ(update) a tic
 gives v only if the bit b is 1, and `sums` adds up the forms that have the same key, with zero for any other
 key. A gate's `ceiling` is a bound on v, if that may exceed 1. `net.network` takes each stack's value, and for
 each state the neuron that is 1 when the PDA has stopped there, and the one that is 1 as a step begins there.
+A neuron that is declared without an update gets one later from `net.define`. A `latch` stays 1 once it is.
 """
 
 from itertools import product
@@ -129,6 +130,7 @@ def _from_stacks_of_bits(pda: Pda) -> ClipNet:
             seen = total(shows[s][symbol] for s, symbol in reading.items())
             name = f"F3.detect.{p}[{shown}]" if reading else f"F3.detect.{p}"
             detector = net.neuron(name, f4_state[p] + seen - len(reading))
+            # Any top will do for a stack that the state does not read, so `_` is given.
             if rule := pda.rule_for(p, tuple(reading.get(s, "_") for s in range(len(pda.stacks)))):
                 applying.append((rule, detector))
             else:
@@ -160,7 +162,8 @@ def _candidates(
     A candidate is at most 1, so taking 1 off it gates it off, unless its bit gives that back. Where the net
     is pruned, a stack that is never popped gets no weights for that.
     """
-    # A pop shifts the digits up, and takes off the top one, which is 2·top + 1. `pop - 1` is its gate.
+    # A pop shifts the digits up, and takes off the top one, which is 2·top + 1. `pop - 1` is its gate. A form
+    # is false if it is the constant 0, as `pop` is when no rule pops this stack.
     popped = 4 * q - 2 * top - 1 + pop - 1 if pop or not net.prunes else ZERO
     return (
         net.neuron(f"F2.{name}.keep", q - push0 - push1 - pop)

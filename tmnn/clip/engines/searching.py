@@ -44,8 +44,9 @@ class Searcher:
         """Search from these stacks, of which the last two, for the guesses, are ignored."""
         self._net.padded(stacks)  # This refuses what cannot be loaded.
         found = search(self._dropping, self._lifter.numbering, stacks, max_steps, progress)
+        # `is_exact` turns false once the net is seen to depend on the dropped blanks. That search then
+        # covered more than the net can do. So a rejection holds, but a path may not be real.
         if found.verdict in (Stop.ACCEPT, Stop.UNDECODABLE) and not self._dropping.is_exact:
-            # That search covered more than the net can do. So a rejection holds, but a path may not be real.
             found = search(self._keeping, self._lifter.numbering, stacks, max_steps, progress)
         why = f"the net cannot be searched, since {found.error}; with --guesses it runs one path"
         return found._replace(error=why) if found.verdict is Stop.UNDECODABLE else found
@@ -62,13 +63,16 @@ class Searcher:
         if ticks > self._net.pace.ticks_for(1):
             raise NotSearchableError(f"it does not mark its steps{' in time' if self._net.readout else ''}")
         tree = lifter.root(pattern) if pattern else lifter.loading
-        # Go down the decision tree to a leaf. `peek` is told whether a fork treats EMPTY unlike a blank.
+        # Go down the decision tree to a leaf. Symbols with equal `kinds` take the same branch, so `peek` is
+        # told whether the fork treats EMPTY unlike a blank.
         while isinstance(tree, Fork):
             tree = lifter.branch(tree, peek(tree.place, tree.kinds[EMPTY] != tree.kinds[BLANK]))
         if isinstance(tree, LiftingError):
             raise NotSearchableError(tree)
         if isinstance(tree, Halt):
             return PathEnd.ACCEPTED if tree.verdict == "accept" else PathEnd.HALTED
+        # Any other leaf is a `Transition`, which takes so many `ticks` to the pattern `next`. A pattern's
+        # `signals` are its neurons that may mark a step or a halt.
         marks = self._net.readout.states if self._net.readout else {}
         # `states` are those whose steps the next pattern marks. There are none in the middle of a step.
         states = {marks[neuron] for neuron in tree.next.signals if neuron in marks}

@@ -1,7 +1,8 @@
 """W and b as integers, arranged so that a tick visits only the neurons that can change.
 
-At any tick most neurons are exactly 0 or 1, and a few lie between. Which are which decides nearly all of
-the next tick, whatever the values between. That part is worked out once for each such split, as a `Plan`.
+A *tick* is x ← clip(W·x + b, 0, 1). At any tick most neurons are exactly 0 or 1, and a few lie between. Which
+are which decides nearly all of the next tick, whatever the values between. That part is worked out once for
+each such split, as a `Plan`.
 """
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
@@ -35,7 +36,7 @@ class Plan:
     """A tick from activations that are 1 on `ones`, fractions on `between` and 0 elsewhere.
 
     The neurons in `rising` become 1. Those in `open` depend on the fractions, by their `inputs`. The rest
-    become 0.
+    become 0. `halt` and `begins_step` say whether a neuron in `ones` signals a halt, or a machine's step.
 
     `successors` caches the next tick's plan for each outcome of the open neurons (see `Literal.advance`).
     """
@@ -122,6 +123,7 @@ class Wiring:
         They all feed its targets, so only the sources of one target are looked at. Each gets the same list.
         """
         fed, targets = self._targets[neuron], self._targets
+        # A neuron that feeds none is compared with all neurons.
         sources = min(map(self.weights.__getitem__, fed), key=len, default=range(len(targets)))
         group = sorted(n for n in sources if targets[n] == fed and self.columns[n] == self.columns[neuron])
         self.interchangeable.update(dict.fromkeys(group, group))

@@ -5,7 +5,9 @@ This module guesses. The induction checks each guess before it uses one, so noth
 A *slot* is an unknown of the proof, such as a stack's content, and the *new* slots are those after a step.
 `NewSlots` gives each one's value and way in terms of the old ones. Its *way* is the number of its top symbol
 (the blank is 0), or the last number if it is empty. `algebra.after(f, slot)` lists what f becomes in each way
-(see `functions`).
+(see `functions`), and `algebra.branch(slot, fs)` is the reverse. `algebra.ways(slot)` counts the ways. A
+`Function` is a leaf with a `constant`, or has `children` for the ways of its `slot`. Its `slots` is a bit
+mask of those that it may depend on, and `high` bounds its values.
 
 A *cell* is a top symbol that is held in neurons of its own. A *mark* is a neuron that is 1 as a step begins.
 With *memory modules*, a stack lies in *chunks* of a few symbols, and its *count* says how many are in the top
@@ -43,7 +45,8 @@ class Guesser:
         assert net.readout
         self._algebra, self._cell_slots = algebra, list(map(cell_slot, net.readout.held))
         self._marks = net.readout.states
-        # `_values` has the guess for each neuron that holds a stack, or a module's waiting chunk.
+        # `_values` has the guess for each neuron that holds a stack. With memory modules, that neuron holds
+        # only the `top` chunk, and the module's neuron `pop` holds the next one, which is `waiting`.
         self._values = {
             leader[neuron]: chunks[stack].top if chunks else algebra.value(body_slot(stack))
             for stack, neurons in enumerate(net.stacks)
@@ -71,6 +74,8 @@ class Guesser:
         elif actual.slots.bit_count() == 1 and neuron not in self._marks:
             # A cell's neurons may show only that cell. No other may show a symbol that is now in a cell.
             in_cells = [slots[cell].way for cell in self._cell_slots if cell in slots]
+            # `way` is None if it is unknown. With `may_be_empty`, a blank on top may in fact be an empty
+            # stack.
             for slot, (_, way, may_be_empty) in slots.items():
                 may_show = slot == self._cells[neuron] if neuron in self._cells else way not in in_cells
                 if may_show and way and way.slots == actual.slots:
@@ -133,14 +138,16 @@ def guess_counters(net: ClipNet, algebra: Algebra, chunks: Sequence[Chunks]) -> 
     """
     counters = {}
     for each in chunks:
-        # Search breadth first through the sources. The counter is then at the front of `pending`.
+        # Search breadth first through the sources, from the module's two neurons. The counter is then at the
+        # front of `pending`.
         seen, pending = {each.push, each.pop}, deque([each.push, each.pop])
         while pending and not 0 < net.initial[pending[0]] < 1:
             new = sorted(net.rows[pending.popleft()].keys() - seen)
             seen.update(new)
             pending += new
         if pending:
-            # Its initial value is for a full chunk, and it is taken to be proportional to the count.
+            # Its initial value is for a full chunk, and it is taken to be proportional to the count. The slot
+            # `each.count` has a way for each count from 1 to a chunk's size.
             size, full = algebra.ways(each.count), net.initial[pending[0]]
             values = (algebra.constant(Fraction(full * count, size)) for count in range(1, size + 1))
             counters[pending[0]] = algebra.branch(each.count, tuple(values))

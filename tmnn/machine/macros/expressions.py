@@ -163,6 +163,7 @@ def interpolated(word: str, variables: Variables | None) -> Value:
     `variables` is None outside any loop or routine, where braces are ordinary characters. A word that is one
     expression and nothing else gives that value itself, not its text, so a routine's argument keeps its type.
     """
+    # A word of one character is itself, even if that is a brace.
     if variables is None or len(word) == 1:
         return word
     values = [part if isinstance(part, str) else part(variables) for part in _parts(word)]

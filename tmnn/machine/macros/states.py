@@ -136,7 +136,8 @@ class States:
         # Two calls share a copy if each argument is the same, both as a symbol and as a state.
         key = routine, *((str(each), each.state) for each in arguments)
         if key not in self._names:
-            # The copy is named as the call would be written, with each argument's full name as a state.
+            # The copy is named as the call would be written, with each argument's full name as a state. One
+            # of a single character is written as a symbol, in quotes if it needs them.
             spelled = (write_symbol(each) if len(each.state) == 1 else each.state for each in arguments)
             name = f"{name}({','.join(spelled)})"
             limits.CALL_LENGTH.enforce(len(name))
@@ -175,12 +176,14 @@ class States:
         `written` is the word that led to the state, and `scope` is that of the file in which it stands.
         """
         base, routines = _base_name(state), scope.visible["routine"]
+        # One character is never suspect, since it may be a symbol that was passed as an argument.
         if base == state:  # A name without brackets is suspect only if it is a routine's.
             return f"a call has brackets, as in `{base}(…)`" if len(base) > 1 and base in routines else ""
         if base not in routines and base in self._machine.visible["routine"]:
             return "an imported routine can call only what its own file defines or imports"
-        # Brackets suggest a call if they hold a comma. They also do in a file with routines, unless every
-        # routine is called and the name looks like a result, such as `found(x)`.
+        # Brackets suggest a call if they hold a comma that was typed, and is not just a variable's value.
+        # They also do in a file with routines, unless every routine is called and the name looks like a
+        # result, such as `found(x)`.
         has_comma = "," in state and "," in written
         is_call = has_comma or (routines and (self._unused or not _HOLDS_A_RESULT.fullmatch(state)))
         unknown = f"define or import {quoted(base)}, or write the state in double quotes"
@@ -214,6 +217,7 @@ def _plain_name(term: Term, variables: Variables | None) -> str:
 
     If the name is just a parameter in braces, this is that very `Argument`.
     """
+    # Parsing such a word as a call, and joining it again below, drops the spaces and quotes in its brackets.
     if isinstance(term, Token) and term.type == "WORD" and (" " in term or "'" in term):
         term = call_in(term) or term
     if isinstance(term, RoutineCall):
@@ -243,6 +247,7 @@ def _words(rule: Statement) -> Iterator[tuple[Token, str, bool]]:
     brackets. An argument counts as a symbol if it is one character, and otherwise as a state.
     """
     first, last = first_token(rule.tree), last_token(rule.tree)
+    # A rule's first token is its state, and its last the next state. Its moves, such as `L`, are skipped.
     parts = (part for part in rule.tree.iter_subtrees() if part.data != "moves")
     for token in (token for part in parts for token in tokens(part) if token.type == "WORD"):
         names_a_state = token is first or token is last

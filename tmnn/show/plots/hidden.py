@@ -24,12 +24,14 @@ def draw(sheet: Sheet, shown: tuple[TrainedNet, str | None]) -> None:
     to the automaton that is extracted from the net.
     """
     (model, given), net = shown, shown[0].recurrent
+    # For each state, `dfa.moves` has a row of next states, and `dfa.answers` an index into `model.classes`.
     dfa, finding = extract(net)
     # A word is a list of symbol numbers here.
     word = finding.word if given is None else model.numbers(given)
     # A state has every layer's hidden values, and then an LSTM's cell values. Those can be far larger and
     # would swamp the picture, so they are left out.
     columns = slice(len(net.layers) * net.units)
+    # The samples are shuffled, so that the cut below takes a random few. Any that overflowed are dropped.
     rows = np.random.default_rng(0).permutation(np.flatnonzero(np.isfinite(finding.samples).all(axis=1)))
     samples, states = finding.samples[rows[:_MOST_POINTS], columns], finding.states[rows[:_MOST_POINTS]]
     mean = samples.mean(axis=0, dtype=np.float64)

@@ -8,6 +8,9 @@ diagram that is too wide for a page may also trade width for height.
 
 Lengths are in points. A point is a complex number, x + yi, and y grows downwards. Angles are in degrees, and
 anticlockwise. A box is its middle and its `reach`, which is half of its width + half of its height × i.
+
+A `Diagram` has `states`, from each name to its text with the start first, and `arrows`, from each pair (from,
+to) to its labels. A `Label` is a text and the transitions that it stands for.
 """
 
 import textwrap
@@ -126,6 +129,7 @@ def lay_out(diagram: Diagram, spell: Callable[[str], str] = printable) -> Layout
     limits.DRAWN_LABELS.enforce(sum(map(len, diagram.arrows.values())))
     nodes = {}
     for state, text in diagram.states.items():
+        # `across` is half the width that the text needs. If a circle is too small, the state is a rectangle.
         across = width_of([text := spell(shorten(text, _LONGEST_NAME))], NAME_SIZE) / 2 + 3
         nodes[state] = Node(text, 0, RADIUS * (1 + 1j) if across <= RADIUS else across + 2 + 11j)
     # A label's lines each keep its `own` transitions, which are those that the label stands for.
@@ -174,6 +178,7 @@ def _first_points(diagram: Diagram, nodes: dict[str, Node], lines: dict[tuple[st
             fitting = (ARTICLE_WIDTH - 6 * RADIUS) / max(1, np.ptp(points.real))
             points -= points[0]
             down = max(3 * RADIUS / gaps.min(), min(0.8, fitting))
+            # The horizontal scale may be less, down to 0.6 of the vertical, to fit the page.
             return np.clip(fitting, 0.6 * down, down) * points.real + 1j * down * points.imag
     # The grid's columns are `across` apart, which leaves room for a state and a label of typical width.
     typical = np.median([_reach(each).real for each in lines.values()] or [0])
@@ -237,6 +242,7 @@ def _best_arrow(
     label's place along the curve, and its side.
     """
     reach, sides = _reach(lines), np.array(list(SIDES))
+    # `start is end` means a loop, whose label can stand only at its middle.
     curves, places = _curves(start, end, angles), _PLACES[: 1 if start is end else None]
     dots = _along(curves, np.linspace(0, 1, min(80, 16 + int(abs(end.middle - start.middle) / 5))))
     offsets = sides.real * (reach.real + PADDING) + 1j * sides.imag * (reach.imag + PADDING)

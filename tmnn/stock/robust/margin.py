@@ -70,8 +70,8 @@ def analyse(weights: Weights) -> Analysis | None:
     candidate = weights.weight_hh[_block(weights, weights.cell.blocks.index(CANDIDATE))]
     largest = np.sort(np.maximum(candidate.max(axis=1), -candidate.min(axis=1)))
     with np.errstate(all="ignore"):
-        # The largest weight of a usual row is one unit or two. A wrong guess only finds no margin. This
-        # median counts a row by its size, so that rows without recurrent weights do not sway it.
+        # The largest weight of a usual row, times `level`, is one unit or two. A wrong guess only finds no
+        # margin. This median counts a row by its size, so that rows without recurrent weights do not sway it.
         so_far = largest.cumsum(dtype=np.float64)
         usual = float(largest[np.searchsorted(so_far, so_far[-1] / 2)]) * weights.cell.level
         for unit in (usual, usual / 2):
@@ -131,12 +131,14 @@ class _Bounds:
         # adds. `by_block` has those and the bias, as [3, blocks, neurons].
         sums, reach = np.bincount(rows, abs(values), len(bias)), abs(fed).max(axis=1)
         by_block = np.reshape([sums, bias, reach], (3, -1, size))
-        # In a GRU, the reset gate does not scale this part of the candidate's input: a line and its bias.
+        # In a GRU, the reset gate does not scale this part of the candidate's input: a line and its bias. The
+        # candidate is a GRU's last block, and no other cell uses this.
         outside_reset = reach[-size:] + abs(weights.bias_ih[-size:])
 
         # From here on, only the candidate's block of each parameter counts.
         inside = (block.start <= rows) & (rows < block.stop)
         rows, columns, values = rows[inside] - block.start, columns[inside], values[inside] * level
+        # The last column is the line that is on at the first tick only.
         fed, start, bias = fed[block, :-1], fed[block, -1], bias[block]
         multiples, feeds = _whole(values / unit), _whole(fed / unit / 2)
         row_sums = np.bincount(rows, multiples, size)

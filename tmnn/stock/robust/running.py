@@ -63,7 +63,8 @@ class BitReader:
         # This is the result as the last allowed step began, kept while inner states may still lead to a halt.
         self._at_limit: Result | None = None
         self.ending: Stop | None = None
-        # The last tick by which the next step must begin. A run that misses it ends as `undecodable`.
+        # This is the last tick by which the next step must begin, or the run ends as `undecodable`. Step 0
+        # waits a tick for each symbol that fits in the cells. A stream has none, and does not wait.
         self._deadline = TICKS_TO_LOAD + min(len(stacks[1]), layout.cells or 0)
         # These are the neurons as the latest step began, at `_step_tick`, and as the run ended.
         self._at_step = self._at_end = np.zeros(len(layout.names), bool)
@@ -90,6 +91,8 @@ class BitReader:
             if first + row > self._deadline:
                 break
             bits = ticks[row].copy()
+            # This is None in any of the author's own states, and `_counter` takes that as the start of a
+            # step.
             inner_state = next((state for state, neuron in self._inner if bits[neuron]), None)
             if self._counter.steps == max_steps and not (ends[row] and self._layout.halts_on(bits)):
                 # The steps are used up. But inner states may still lead to a halt without completing another
@@ -183,6 +186,7 @@ class BitReader:
             error = f"{why}; compile with a larger --cells"
             return Result(Stop.MEMORY, None, self.steps, self.tick, (), blank, error)
         verdict = self.verdict() if self.ending == Stop.HALT else Stop.LIMIT
+        # `named` replaces a state that lowering added by the name that the user is shown for it.
         return self._counter.lowering.named(Result.reached(verdict, reached, self.steps, self.tick, blank))
 
 
@@ -220,6 +224,7 @@ class RobustRun(BitReader, Run):
 
     def finish(self, max_steps: int) -> Result:
         while not self.ending:
+            # `seek` may have gone past `max_steps` already, and `take` stops only at exactly its limit.
             self._advance(_TICKS_AT_ONCE, max(max_steps, self.steps))
         return self.result()
 

@@ -14,7 +14,8 @@ that choice, whatever the others are. `Residuals` is such a set of residual stre
 their *moments*: each one's sum and sum of squares. A `Module` is a pair (weight, bias).
 
 `each(f)` applies f to `fixed` and to every table. `widened(r)` adds r to the radius, and `rescaled(share)`
-covers multiplying by any factor within `share` of 1.
+covers multiplying by any factor within `share` of 1. `TableSum.of(boxes)` has no choices, and the hull of
+the boxes as the one row of its `fixed`. `low` and `high` are a box's ends, and `plus` adds two sets.
 """
 
 import numpy as np
@@ -151,7 +152,7 @@ def attended(winner: Boxes, values: Boxes, leaked: float) -> Boxes:
 
 
 def blended(values: Boxes, context: int) -> Boxes:
-    """A head's output, wherever it attends."""
+    """Bounds on a head's output, wherever it attends among `context` tokens whose values lie in one box."""
     return values.widened(relative_error(8 * context) * values.size)
 
 
