@@ -90,6 +90,7 @@ def record(
     # The empty word only selects the net, so no steps are spent on searching for its guesses.
     recording = Recording(runner.load(given, max_steps=0), require_count(max_steps))
     for word in inputs:
+        # `load_to_watch` is `load`, but refuses a nondeterministic run for which no path is found.
         recording.add(runner.load_to_watch(given.with_word(word)))
     return recording.arrays()
 
@@ -107,6 +108,7 @@ class Recording:
         self._runner, self._net, self._max_steps = job.runner, job.runner.ablated, max_steps
         self._machine = None if isinstance(job.subject, Model) else job.subject
         if isinstance(net := self._net, Network) and not self._machine:
+            # This refuses a net that does not mark where its steps begin.
             require_steps(job.runner.runnable)
             # The head is followed by what is pushed on the stacks, so a blank must leave a trace there.
             if not net.encoding.shows_depth:
@@ -235,6 +237,8 @@ class Recording:
         shown, before = dict[int, _Tick](), None
         # A second run pauses after every plain rule. If it stops decoding, the later ticks show no state.
         with suppress(UndecodableError):
+            # A second run pauses after every plain rule. If it stops decoding, the later ticks show no state.
+            # `each_step` takes (first step, last step, step limit), and there are no more rules than ticks.
             for step in net.rule_by_rule().start(job.stacks).each_step(0, len(block), len(block)):
                 if not step.tick or step.tick > len(block):
                     break
@@ -281,6 +285,7 @@ def machine_labels(machine: AnyMachine, stacks: Stacks, each_rule: bool) -> Iter
     numbers = machine.rule_numbers
     while True:
         rule = execution.next_rule()
+        # `tops(2)` has the top two symbols of each stack, which is all that a label needs.
         yield labeller.label(execution.state, execution.tops(2), numbers.get(id(rule), NO_RULE))
         # Take one rule, or all the rules of one step. After the halt there are none.
         for taken in ([rule] if execution.step() else []) if each_rule else execution.take_step()[0]:

@@ -102,6 +102,7 @@ class _BeaverTable(EdgeTable):
     node for each stack that the head's cell may be on, and the two share those edges.
     """
 
+    # A `Walk` replaces a table that is full. This one never grows.
     is_full = False
 
     def __init__(self, rows: list[str]) -> None:

@@ -104,6 +104,8 @@ class Lockstep:
         the same snapshot. A model that marks no steps is compared only once the machine has halted.
         """
         machine, model = self.execution(word), self._model
+        # A `Difference` takes the word, the step, which follower differs, what was expected and what was
+        # found.
         if isinstance(run := self.start(word), str):
             return Difference(word, 0, "net", self._observe(machine, 0), run)
         followers: list[tuple[Literal["pda", "net"], Run]] = [("net", run)]
@@ -140,6 +142,7 @@ class Lockstep:
                     return Agreement(steps, "limit")
                 # The model has halted, so the machine must do so soon.
                 must_halt_by = max_steps + _STEPS_AHEAD + (run.tick or 0)
+            # The machine is still running. The model halted earlier, so observing it shows that halt.
             if step == must_halt_by and rule:
                 return Difference(word, steps, "net", expected, self._observe(run, 0))
             step += 1
@@ -167,6 +170,7 @@ class Lockstep:
         That is an agreement so far, unless the memory ran out too soon. A rule adds at most one cell to the
         word, so while the word and the rules together are fewer than the model's cells, it must have room.
         """
+        # This is an upper bound on the plain rules that these steps took.
         rules = self.machine.lowering.rules_for(steps, len(word))
         if stop is Stop.MEMORY and max(len(word), 1) + rules < (self._model.cells or 0):
             return Difference(word, steps, "net", expected, "runs off a memory that has room")
@@ -197,6 +201,7 @@ def _wrong_output(run: Run, steps: int, expected: Snapshot) -> str | None:
     The output may come from elsewhere than the stacks, as it does on output lines.
     """
     result = run.finish(steps)
+    # `tapes_of` joins each pair of stacks into a tape, and the first tape is the output.
     if result.output == tapes_of(expected.configuration.stacks, result.blank)[0]:
         return None
     return result.error or f"gives {quoted(result.output or '')} as its output"
@@ -208,6 +213,7 @@ def _guesses_to_test(direct: Direct, stacks: Stacks) -> str:
     They spell an accepting path if a quick search finds one, and otherwise a random path that depends only on
     the input.
     """
+    # `direct` runs the machine with no model, and holds its rules in the form that the search needs.
     finding = search(direct.controls, direct.numbering, stacks, _STEPS_SEARCHING, only_quick=True)
     if finding.verdict == "accept":
         return finding.path or ""
@@ -220,6 +226,7 @@ def _guesses_to_test(direct: Direct, stacks: Stacks) -> str:
             # A missing guess leads to the state `stuck`, by a rule with a wildcard on the last tape. A
             # wildcard's `symbols` are those that it does not match: here, the guesses that pick a rule.
             path += chance.choice(sorted(rule.reads[-1].symbols))
+            # The run stays in its state, and now has the new guess on its last stack.
             execution.place(rule.state, (*execution.configuration().stacks[:-1], path[-1]))
         execution.step()
     return path

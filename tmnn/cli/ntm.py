@@ -130,7 +130,7 @@ def _check_usage(task: str | None, machine: str | None, resume: bool, model: str
     if (task and machine is not None) or not (task or machine is not None or resume):
         raise click.UsageError(f"give either a task ({', '.join(TASKS)}) or --machine")
     if machine is None:
-        # With --resume, the first two may restate what the checkpoint was trained on.
+        # With --resume, --learn and --think are allowed, to restate what the checkpoint was trained on.
         of_machines = "" if resume else "--learn --think"
         arguments.refuse(f"{of_machines} --format --accept-by --strict", "without --machine")
     if model == "lstm":

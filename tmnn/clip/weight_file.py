@@ -10,8 +10,8 @@ for a step (see `network`). *Guesses* are symbols on a last tape that choose amo
 machine's rules.
 
 A `Meta` is a JSON value that checks its type as it is read, and records which keys were asked for. The others
-are kept as the net's *annotations*, and saved again. The key `requires` lists the features without which a
-reader would run the net wrongly.
+are kept as the net's *annotations*, and saved again. Its `integer(least, below)` also checks a range. The key
+`requires`, which `required` reads, lists the features without which a reader would run the net wrongly.
 """
 
 from collections.abc import Mapping, Sequence
@@ -70,6 +70,7 @@ def read_net(file: ModelFile) -> ClipNet:
         interface["port"] = lines.with_rows(feeds)
     biases, initial = (tuple(_rationals(arrays, name, meta)) for name in ("b", "x0"))
     rows = tuple(_matrix(arrays, "w", meta, len(names), len(names)))
+    # These include the parts of the file that were never read, so they are gathered last.
     interface["warnings"] += file.warnings()
     return ClipNet(names=names, rows=rows, biases=biases, initial=initial, **interface)
 
@@ -270,6 +271,7 @@ def _read_readout(readout: Meta, neurons: "_Neurons", tapes: int) -> Readout | N
     for entry in readout.get("held", []).items():
         stack = 2 * entry["tape"].integer(below=tapes) + SIDES.index(entry["side"].choice(*SIDES))
         held[stack] = {
+            # The neuron's name is a JSON key, and is wrapped as a value so that an error has its place.
             neurons.named(Meta(name, weight.place)): weight.integer(least=-(2**63))
             for name, weight in entry["weights"].members().items()
         }
@@ -326,6 +328,7 @@ def _read_port(meta: Meta, neurons: "_Neurons", encoding: Encoding, tapes: int) 
         # The file lists the modules by tape and side, and the net by stack.
         listed = [pair[side] for pair in meta["memory"]["modules"].items() for side in SIDES]
         modules = tuple(Module(neurons.named(each["push"]), neurons.named(each["pop"])) for each in listed)
+        # `chunk` is how many symbols a module stores as one number. It shares the limit on a code's digits.
         ports.append(Memory(meta["memory"]["chunk"].integer(least=1, below=limits.CODE_DIGITS.most), modules))
     if (advice := meta.get("advice", None)).value is not None:
         # The file counts tapes from 0, and the net from 1. The first cannot hold advice.

@@ -69,6 +69,7 @@ class FactReader:
 
     def facts(self) -> Facts:
         """The facts so far, as arrays."""
+        # `Lists` takes all the items and each list's length, and `Lists.of` takes the lists themselves.
         text = Lists(np.frombuffer(self._text, np.uint8), np.asarray(self._lengths))
         pairs = np.asarray(self._pairs).reshape(-1, 2).T.copy()
         return Facts(tuple(self._dictionary.numbers), text, list(map(Lists.of, self._bags)), pairs)
@@ -85,6 +86,8 @@ class FactReader:
             # The pair is packed into one number, to be found by bisection in `codes`, the facts' sorted
             # pairs.
             code = subject << 32 | relation
+            # This looks at the greatest code that is at most this one. If there is none, index -1 gives a
+            # larger.
             if codes[codes.searchsorted(code, "right") - 1] != code:
                 raise TmnnError("no fact has this subject and this relation", "spell them as the facts do")
             questions.append(FactQuestion(sentence(question, "question"), subject, relation))

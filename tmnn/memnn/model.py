@@ -117,7 +117,8 @@ class MemoryNetwork:
         for hop in range(self.u_o.hops):
             batch, so_far = memory[unfinished], picks[unfinished]
             # `facts` are the statements that each question may pick, and `context` is the question with its
-            # supports so far. A model that never abstains must pick at least one.
+            # supports so far. `may_stop` adds NOTHING to the choices. A model that never abstains has that
+            # choice only if it is adaptive, and then only after the first hop.
             facts = batch.facts(so_far, time=self.time, may_stop=self.abstains or (self.adaptive and hop > 0))
             picks[unfinished, hop] = self.u_o.best(batch.context(so_far), facts)
             unfinished = unfinished[picks[unfinished, hop] != NOTHING]
@@ -188,12 +189,14 @@ class Answer(NamedTuple):
 
 def ask(model: MemoryNetwork, text: str, question: str) -> Answer:
     """Answer one question about a story, given as plain text or in bAbI's format."""
+    # `sentence` splits the text into words. Its second argument only names the text in an error.
     asked, told = sentence(question, "question"), []
     for statement in _statements(model, text):
         told.append(statement)
         limits.STORY_STATEMENTS.enforce(len(told))
     if not told:
         raise TmnnError("the story has no statements")
+    # The question comes after all `len(told)` statements.
     story = Story([StoryStatement(words_of(each)) for each in told], [Question(asked, len(told))])
     (reply,) = model.reply([story])
     supports = {slot + 1: told[slot] for slot in reply.supports}
@@ -203,6 +206,7 @@ def ask(model: MemoryNetwork, text: str, question: str) -> Answer:
 def _statements(model: MemoryNetwork, text: str) -> Iterator[str]:
     """Cut a story's text into statements, at full stops and wherever the segmenter finds an end."""
     for piece in re.split(r"(?<=[.!。])\s+", _without_questions(text)):
+        # Each span is where a word starts and ends in the piece, in characters.
         spans = word_spans(piece)
         for start, end in model.cuts(words_of(piece)):
             # `start` and `end` count words. The last statement keeps the punctuation after its last word.
@@ -248,6 +252,7 @@ def load_model(path: StrPath) -> MemoryNetwork:
         words, answers = distinct_texts(file.meta["words"]), distinct_texts(file.meta["answers"])
         limits.STORY_WORDS.enforce(max(len(words), len(answers)))
         dictionary = Dictionary(words)
+        # `integer` takes the least value allowed, and the first that is too large.
         size, hops = dictionary.size, file.meta["hops"].integer(1, limits.HOPS.most + 1)
         # A word that the dictionary lacks would get a number from `size` up. An item is that number times
         # `ZONES`, plus the zone.
@@ -257,6 +262,7 @@ def load_model(path: StrPath) -> MemoryNetwork:
         # format 1 ends before the blocks for zones, and scores without a relu, so `from_linear` converts it.
         start, is_old = block_starts(size, hops), file.meta["format"].integer() == 1
         rows = start["x word zone" if is_old else "end"]
+        # `file.array` checks an array's shape, in which None allows any size.
         stored = (file.array(name, rows, None) for name in ("u_o", "u_r"))
         matrices = (from_linear(u, start["end"]) if is_old else u.astype(np.float32) for u in stored)
         u_o, u_r = (Scorer(u, size, hops) for u in matrices)

@@ -54,6 +54,7 @@ def initial_parameters(config: Config, rng: Generator) -> Parameters:
     With a `key_width`, addressing by content sees only the first columns of a row. Training then also sets
     `shared`, so that each head both writes and reads, and the heads start out with different jobs.
     """
+    # A weight is (inputs, outputs), so its deviation is 1/√inputs. The `heads` layer controls the heads.
     parameters = {
         name: rng.normal(0, shape[0] ** -0.5, shape) if name.endswith("weight") else np.zeros(shape)
         for name, shape in config.shapes.items()
@@ -73,7 +74,9 @@ def initial_parameters(config: Config, rng: Generator) -> Parameters:
         # The first head steps forward. The others look up by content, stay there, and hardly write at first.
         biases["gate"][:1], biases["shift"][:1] = -5, (0, 0, 4)
         biases["gate"][1:], biases["shift"][1:], biases["sharpness"][1:] = 3, (0, 4, 0), 0
+        # The strength says how sharply content is matched. A logit of -3 makes every head erase little.
         biases["strength"][:], biases["erase"][:] = 1, -3
+        # These weights are (units, heads, width). They give what each head adds to the memory.
         cell.named_controls(config, parameters["heads.weight"])["add"][:, 1:] /= 10
     return {name: values.astype(np.float32) for name, values in parameters.items()}
 

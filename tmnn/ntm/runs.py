@@ -124,6 +124,7 @@ class TrainingRun:
         # `channels` is the numbers of inputs and outputs. `has_keys` goes in as `shared`: with keys, each
         # head both writes and reads.
         self.config = Config(*task.channels, recipe.controller, *sizes, has_keys, recipe.key_width)
+        # This refuses a task whose longest training sequences are too short for it, or over a limit.
         task.require(task.largest)
         limits.MEMORY_ROWS.enforce(recipe.rows)
         limits.PARAMETERS.enforce(sum(map(prod, self.config.shapes.values())))
@@ -146,6 +147,7 @@ class TrainingRun:
         Otherwise a head, whose shifts wrap round, could come back to a row that it has written.
         """
         task, rows = self.task, self.recipe.rows
+        # The task's `length` and `repeats` are the greatest in training. Only repeat-copy has repeats.
         if size.length > task.length or (size.repeats or 0) > (task.repeats or 0):
             rows = max(rows, task.steps(size) + 1)
         return TrainedModel(self.config, self.best, rows)
@@ -227,6 +229,7 @@ def load_run(path: StrPath) -> TrainingRun:
         name = meta["task"]["name"].choice(*TASKS, MachineTask.name)
         task = _read(type(TASKS[name]) if name in TASKS else MachineTask, meta["task"])
         recipe = _read(Recipe, meta["recipe"])
+        # Constructing a run draws random parameters, which the stored ones replace below.
         run: TrainingRun = _read(TrainingRun, meta, task=task, recipe=recipe, history=history)
         shapes = run.config.shapes
         run.best, latest, mean, square = (
@@ -255,6 +258,7 @@ def _value(wanted: Field[Any], parent: Meta) -> object:
     if wanted.type is float:
         if not (isinstance(meta.value, int | float) and 0 <= meta.value < inf):
             raise TmnnError(f"`{meta.place}` is not a number from 0 up")
+        # JSON may give a whole number here, and `integer` refuses one that is too large.
         return meta.value if isinstance(meta.value, float) else meta.integer()
     if wanted.type == str | None:
         return meta.optional_text()

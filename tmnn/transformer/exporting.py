@@ -226,7 +226,7 @@ def write_gguf(gpt: Gpt2, vocabulary: Vocabulary, path: StrPath) -> None:
 
     names = gguf.get_tensor_name_map(gguf.MODEL_ARCH.GPT2, LAYERS)
     for name, array in gpt.parameters.items():
-        # GGUF has a row for each output, and GPT-2's layers a column.
+        # GPT-2's layers, whose names begin with `h.`, have a column for each output, and GGUF has a row.
         rows = array.T.copy() if name.startswith("h.") else array
         writer.add_tensor(str(names.get_name(f"transformer.{name}", (".weight", ".bias"))), rows)
     # The library writes only to a path, so it writes a temporary file, whose bytes go to `write_file`.

@@ -120,6 +120,8 @@ class Vocabulary:
         rounds = sum(map(len, contents[1:]))
         if 2 + len(contents[0]) + (rounds + 1) * (notation.columns + 1) > notation.context:
             return [], []
+        # `notation.symbol` is the word for an input symbol, and `notation.put` the word that writes a symbol
+        # in another column. `numbers` gives a word's token.
         tokens = [BEGIN, *(self.numbers[notation.symbol(symbol)] for symbol in contents[0]), RUN]
         for column, content in enumerate(contents[1:], 1):
             for cell, symbol in enumerate(content, FIRST_CELL):
@@ -141,6 +143,7 @@ def given_words(notation: Notation, first_state: Control | None) -> list[Word]:
     They are the four marks, the symbols of the input, and the words that put a symbol in each further column.
     `first_state` is the state in which a run begins.
     """
+    # `notation.word` takes a role, and the state that the word leads to.
     columns, alphabet = range(1, notation.columns), notation.alphabet
     return [
         notation.word("begin", None),
@@ -167,6 +170,7 @@ def read_vocabulary(meta: Meta) -> Vocabulary:
     given = given_words(notation, words[RUN].next if len(words) > RUN else None)
     if words[: len(given)] != given or any(word.role not in _OWN_ROLES for word in words[len(given) :]):
         raise TmnnError(f"`{meta.place}.words` does not begin with the words of a prompt, and only those")
+    # Only the three marks before <run>, and <limit>, lead to no state.
     if any(word.next is None and word.role != "limit" for word in words[RUN:]):
         raise TmnnError(f"a word in `{meta.place}.words` leads to no state")
     if any(word.role == "limit" and word != notation.word("limit", None) for word in words):
@@ -190,6 +194,7 @@ def _read_word(meta: Meta, notation: Notation) -> Word:
     word = Word(meta["role"].choice(*get_args(Role)), writes(meta["writes"]), meta["moves"].text(), state)
     # A state has either no pushes, or an entry for each column.
     sizes = {len(word.writes), len(word.moves), len((state and state.pushes) or word.writes)}
+    # `moves` is a string with a letter for each column, and `SHIFTS` is keyed by the valid letters.
     if sizes != {notation.columns} or not set(word.moves) <= set(SHIFTS):
         raise TmnnError(f"`{meta.place}` does not have a write and a move for each column")
     return word

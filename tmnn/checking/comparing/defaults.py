@@ -50,6 +50,8 @@ def kind_of(machine: AnyMachine | None) -> Kind:
         return Kind("tm", "it writes on a tape, moves back on it, or has several")
     if len(stacks) > 1:
         return Kind("tm", f"it has {len(stacks)} stacks beside its input")
+    # A machine that is declared nondeterministic has no real choice unless rules overlap in a reachable
+    # state.
     if machine.nondeterministic and deterministic_if_possible(machine).nondeterministic:
         if stacks:
             return Kind("pda", "it has a stack and a choice of rules")
@@ -182,7 +184,8 @@ def input_symbols(
         named = {symbol for read in first_reads if not read.wildcard for symbol in read.symbols}
         if not shown and (candidates := named & theirs - sure):
             sure |= candidates - _met_in_the_start_state(reference, sorted(sure))
-    # A `*` beside rules for two symbols mostly means the blank or one of those. A `.` never means the blank.
+    # `is_open` says that the reference's wildcard is meant for further input symbols. An expression's `.`
+    # always is. A `*` beside rules for two or more symbols mostly means just the blank or one of those.
     is_open = reads_unnamed(reference) and (reference.original or len(sure) < 2)
     if is_open or (is_about_words and reads_unnamed(other)):
         # Inputs may have symbols that neither machine names. One symbol stands for those.
@@ -204,6 +207,7 @@ def written(machine: AnyMachine) -> set[str]:
         for rule in machine.rules
         for effect in rule.stack_effects[stacks]
         for item in effect.push
+        # A rule that reads only this symbol from the input just writes it back.
         if isinstance(item, str) and rule.stack_reads[1] != Read.of(item)
     }
 
@@ -217,11 +221,12 @@ def _met_in_the_start_state(machine: AnyMachine, symbols: Sequence[str]) -> set[
     if machine.nondeterministic:
         return set(machine.alphabet)
     met = set()
+    # `short_words` yields all words up to this length, shortest first, and `islice` limits their number.
     for word in islice(short_words(symbols, _WORDS_SAMPLED), _WORDS_SAMPLED):
         # The word goes on tape 1, with the head on cell 0.
         run = Execution(machine, load_stacks({1: word}, 0, machine.tapes, machine.alphabet))
         while run.steps < _STEPS_SAMPLED and run.step():
             if run.state == machine.start:
-                # The head's cell is the top of stack 1.
+                # `tops(1)` has the top symbol of each stack, and stack 1's is the head's cell.
                 met.add(run.tops(1)[1])
     return met

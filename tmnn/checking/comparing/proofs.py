@@ -68,6 +68,7 @@ def match_step_for_step(pdas: Sequence[Pda], symbols: Sequence[str], judge: Judg
                 # A top that neither side watches is known only by a name, which is longer than any symbol.
                 named = dict(zip(watched, seen, strict=True))
                 tops = [named.get(stack, (f"top {stack}",) * 2) for stack in range(len(ours.stacks))]
+                # Each is that machine's (next state, stacks), or None if it stops.
                 one, other = map(_step, pdas, pair, zip(*tops, strict=True))
                 # At least one side has no rule and stops. The other must stop too, with a like verdict.
                 if not (one and other):
@@ -86,7 +87,10 @@ def match_step_for_step(pdas: Sequence[Pda], symbols: Sequence[str], judge: Judg
 
 
 def _watched(pda: Pda, state: str) -> set[int]:
-    """The stacks whose tops the state reads, or copies to another tape."""
+    """The stacks whose tops the state reads, or copies to another tape.
+
+    A top that only moves within its own tape makes no new pair there, so its symbol need not be known.
+    """
     watched = set()
     for rule in pda.rules_by_state[state]:
         for stack, (read, effect) in enumerate(zip(rule.reads, rule.effects, strict=True)):
@@ -169,11 +173,13 @@ class FiniteLanguage:
         paths = [(state, BEHIND, AHEAD + symbol if symbol else pda.blank) for state in sorted(position)]
         # The list grows as it is gone through, and serves as the queue.
         for state, left, right in paths:
+            # A path that has crossed the cell leaves as its `tape` its two stacks, joined left to right.
             if right[-1] == AHEAD:
                 arrived.add(state)
                 tape = left + right[::-1]
             elif pda.nondeterministic and left != BEHIND and pda.rules_by_state[state]:
                 raise NotFiniteError  # It may write for ever, and then no search ends in a rejection.
+            # Blanks at the bottom are left out, so that a walk on over the final blanks counts as a circle.
             elif (now := (state, right.lstrip(pda.blank))) not in seen:
                 seen.add(now)
                 if len(seen) > len(pda.states) + _STEPS_ON_A_CELL:
@@ -194,6 +200,7 @@ class FiniteLanguage:
         if any(rule.reads[0] != ANY for rule in pda.rules_by_state[state]):
             raise NotFiniteError
         rules = [rule for rule in pda.rules_by_state[state] if right[-1] in rule.reads[1]]
+        # In a deterministic machine, the first rule that matches wins.
         for rule in rules if pda.nondeterministic else rules[:1]:
             (pop, push), (_, pushed_ahead) = rule.effects
             # A last move to the left is common, and harmless, since nothing is read after it.

@@ -52,7 +52,10 @@ class _Bounded(RuleNet):
     def network(self) -> ClipNet:
         """Declare the rules' neurons, build the states and stacks that read them, and then define them."""
         net, pda, stacks = self.net, self.pda, self.stacks
+        # This is a pulse: `load.1` is 1 only at tick 0, so `loading` is 1 only at tick 1.
         loading = net.neuron("load.2", net.neuron("load.1", initial=1))
+        # `self.shifts` maps each case to its `Shift` for every stack, and `self.cases` each state to its
+        # cases.
         rules = {case: net.neuron(self.rule_name(case), rule=case.number) for case in self.shifts}
         # A state is entered by loading or by a rule. A tick later `choosing` is 1, and picks its rule.
         entering = sums([(pda.start, loading), *((case.next, rule) for case, rule in rules.items())])
@@ -120,6 +123,7 @@ class _Bounded(RuleNet):
         for place, bit in enumerate(self.bits[top], 1):
             net.define(bit, base * value - 2 * place)
         net.define(keep, gate(value, when=1 - pushing - popping))
+        # A pop shifts the value up by one place and takes off the top digit.
         net.define(pop, gate(base * value - self.digit(top), when=popping, ceiling=base))
         # A push moves the old symbols one place down, unless they fill a chunk and are spilled.
         net.define(shifted, gate(value / base, when=pushing - full))
@@ -154,6 +158,7 @@ class _Bounded(RuleNet):
         rises by a chunk.
         """
         net = self.net
+        # A stack is always loaded with a whole chunk in its neurons, filled up with blanks if need be.
         guard = net.neuron(f"{name}.guard", initial=Fraction(self.chunk, _GUARD_UNITS))
         full, last = net.neuron(f"{name}.guard.full"), net.neuron(f"{name}.guard.last")
         spilled = net.neuron(f"{name}.guard.spilled", pushing + full - 1)

@@ -56,6 +56,7 @@ def after_input(
     start = {neuron: Fraction(value, x.denominator) for neuron, value in x.numerators.items()}
     # What a third symbol would leave is the guess for every later one.
     samples = {symbol: _affine_tick(wiring, [start], on)[0] for symbol, on in carried.items()}
+    # These are `read` and `place` for n = 2. The word is loaded as the right stack, first symbol on top.
     sample_read, sample_place = encoding.value(word[:2], _RIGHT), shrink**2
     # No neuron may signal while the word comes in, and none may pass 1 at a corner.
     for sample in samples.values():
@@ -73,6 +74,8 @@ def after_input(
 
     # By induction the guess holds at every tick, if it survives each two neighbours in the word.
     for last, following in set(pairwise(word[2:])):
+        # When `following` arrives, `last` joins `read` at the bottom, where it is worth its value times
+        # `place`.
         head = encoding.value(last, _RIGHT)
         found = _affine_tick(wiring, [guessed(last, *corner) for corner in _CORNERS], carried[following])
         if found != [guessed(following, read + head * place, shrink * place) for read, place in _CORNERS]:
@@ -142,6 +145,7 @@ def _lifted_output(
                 break
     # Lifting needs the lines' neurons to be no stacks, and each stack's value to show where it ends.
     are_apart = set(lines.neurons).isdisjoint(chain(*stacks))
+    # The kernel, which runs the automaton, must also have room for the two stacks of the last tape.
     if len(stacks) >= MOST_STACKS or not (are_apart and net.encoding.shows_depth):
         return [], x
     # `plain` has the same weights, but these stacks, and no halts or marks to end a transition early.
@@ -163,8 +167,10 @@ def _lifted_output(
         is_clear = on in pushes and lines.done not in on and all(values[n] == lifter.forms.unit for n in on)
         if (on and not is_clear) or not (tick := lifter.decide(pattern, look)) or tick.ticks > 1:
             return None
+        # A transition has a `Rewrite(pops, pushes)` for each stack. The last stack's is replaced by the push.
         return tick._replace(rewrites=(*tick.rewrites[:-1], Rewrite(0, pushes.get(on, ()))))
 
+    # `engine_at` gives an engine that starts from these activations, or None if they cannot be lifted.
     if not (engine := Lifted(lifter, decide).engine_at(x)):
         return [], x
     left = ticks

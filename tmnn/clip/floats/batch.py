@@ -48,6 +48,7 @@ class RunBatch:
         (neurons, runs), inputs = self.x.shape, self.inputs(ticks + 1)
         states = np.empty((ticks + 1, neurons + inputs.shape[1], runs), self.x.dtype)
         states[0, :neurons], states[:, neurons:] = self.x, inputs
+        # `with_room` enlarges the store if need be, so that a push at every tick would fit.
         store, (zero, one) = self.store and self.store.with_room(ticks), np.arange(2, dtype=states.dtype)
         # At most ticks no module has work: every push neuron is 0 and no pop neuron is. `idle` is that
         # pattern as bytes, which are the quickest to compare. `tops` gathers the store's `top` at each tick.
@@ -80,6 +81,7 @@ class RunBatch:
         states = self._states[offsets, :, columns]
         if not self.store:
             return states, states[:, :0, None]
+        # The store has moved on since those ticks, so `earlier` rebuilds what it held then.
         return states, self.store.earlier(self._tops, self._states, offsets, columns)
 
     def keep(self, columns: Array) -> None:

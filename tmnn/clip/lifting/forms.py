@@ -171,6 +171,7 @@ class Forms:
             return ZERO
         if constant + variation.low >= self.unit:
             return self.one
+        # A form within 0 to 1 is its own σ. An open one with only tails has no table by which to simplify it.
         if not (self.is_open(form) and variation.lookups):
             return form
         if simpler := self._clip_popped_stack(form):
@@ -194,6 +195,7 @@ class Forms:
         # The tables are sorted by place, so on one stack the first is nearest the top.
         (first, *deeper), tails = form.variation.lookups, form.variation.tails
         stacks = {place.stack for place in form.variation.places}.union(dict(tails))
+        # The form must depend on one stack alone, and the first table must be 0 for every symbol but EMPTY.
         if len(stacks) > 1 or any(first.values[BLANK:]):
             return None
         if_not_empty = self.clip(Form(form.constant, self._variation(tuple(deeper), tails)))
@@ -303,6 +305,7 @@ class FormTicker:
         # Only the `awake` neurons can be above 0 after this tick. `totals` has the constant part of their
         # inputs, biases included. The wiring's weights are integers: the true ones times `wiring.scale`.
         awake = wiring.awake(x)
+        # The last argument is the integer that stands for 1, by which the biases are multiplied.
         totals = wiring.inputs({n: constant for n, (constant, _) in x.items() if constant}, awake, unit)
 
         varying = {source: variation for source, (_, variation) in x.items() if variation is not FIXED}
@@ -326,6 +329,7 @@ class FormTicker:
         forms, scale = self._forms, self._wiring.scale
         if total + variation.low >= scale * forms.unit:
             return forms.one
+        # `tick` passes only inputs that can be above 0, so this constant needs no clipping.
         if variation is FIXED:
             return Form(quotient(total, scale), FIXED)
         return forms.clip(forms.shrunk(Form(total, variation), scale))

@@ -112,9 +112,10 @@ def _wrongly_read(run: NetRun, difference: Difference) -> WrongNeuron | None:
     net, (state, stacks) = run.net, difference.expected.configuration
     # If the machine halts in this step, the net is run on to where it should have halted.
     run.seek(difference.step + bool(difference.expected.verdict), difference.step)
+    # `x.numerators` is keyed by the neurons that are not 0, and `x.sum` adds some up, over `x.denominator`.
     tick, x = run.moment()
-    # `states` maps each mark to its state, and `held` maps a stack to the weights of its cell's neurons.
-    # Neither means anything after a halt.
+    # `states` maps each mark to its state, or to None if it names none. `held` maps a stack to the weights of
+    # its cell's neurons. Neither means anything after a halt.
     states, held = net.readout[:2] if net.readout and not run.halt else ({}, {})
     suspects = [neuron for neuron in x.numerators if states.get(neuron) not in (None, state)]
     for stack, neurons in enumerate(net.stacks):

@@ -48,6 +48,7 @@ def why_not_covered(net: ClipNet) -> str | None:
         # The set is smaller if a module's neuron occurs twice, or also holds a stack.
         if len(set(memory.neurons).difference(*net.stacks)) < len(memory.neurons):
             return "a memory module shares a neuron with a module or a stack"
+        # `pad` is how many blanks are put on top of each stack at loading.
         if net.pad or memory.chunk > _LARGEST_CHUNK:
             return f"the net has memory modules, and padding or more than {_LARGEST_CHUNK} symbols in a chunk"
     if lines := net.lines:
@@ -118,7 +119,8 @@ def prove_network(machine: AnyMachine, net: ClipNet, deadline: Deadline, entries
             rounding=rounding,
         )
 
-    # The flag makes `candidates` begin with random words, which best show faults in lines or memory.
+    # `where` marks the configurations of the case that fail, and `example` picks one of them. The flag makes
+    # `candidates` begin with random words, which best show faults in lines or memory.
     (case, where, reason), inputs = gaps[0], candidates(machine, gaps, bool(net.lines or net.memory))
     # A `Case` is a step of the machine. Any other is a tick of the input or output lines.
     if isinstance(case, Case):

@@ -129,6 +129,7 @@ class Codes:
 
     def __init__(self, encoding: Encoding, stack: int) -> None:
         """Work out `of_id`, the code of each symbol id, and the thresholds by which `nearest` decodes."""
+        # Each symbol takes `width` digits in this `base`.
         if encoding.base**encoding.width > _LARGEST_RADIX:
             raise TmnnError("no float can hold even one of this net's symbols", "`tmnn run` is exact")
         self.radix = float(encoding.base**encoding.width)
@@ -188,6 +189,7 @@ class Loader:
         words.
         """
         net, rows = self._net, len(inputs)
+        # `whole` refuses a key that is no integer, and calls it "tapes" in the error.
         further = {whole(n, "tapes"): to_ids(tapes[n], net.alphabet, where=f"tape {n}") for n in tapes}
         # This trial load, of a single symbol on each tape with the head at 0, is only for its errors. It
         # refuses a tape that the net lacks, or that the caller may not fill.
@@ -215,6 +217,7 @@ class Loader:
             return RunBatch(net, x, None, to_words(stacks[1][:, net.pad :], net.alphabet))
         if not net.memory:
             for neurons, codes, ids in zip(net.stacks, self.codes, stacks, strict=True):
+                # A stack may have no neurons at all, and the slice is then empty.
                 x[list(neurons[:1])] = like(x, codes.values(ids))
             return RunBatch(net, x, None, ())
         # Each stack is cut into as many chunks as the longest has, but at least two, and then one more of
@@ -223,6 +226,7 @@ class Loader:
         counts = [ceil(ids.shape[1] / size) for ids in stacks]
         chunks = np.empty((max(2, *counts) + 1, len(stacks), rows))
         for stack, (codes, ids, count) in enumerate(zip(self.codes, stacks, counts, strict=True)):
+            # Clipping turns NO_SYMBOL into the blank, and more blanks fill up the last chunk.
             cut = np.pad(ids.clip(min=0), [(0, 0), (0, -ids.shape[1] % size)]).reshape(rows * count, size)
             chunks[:count, stack] = codes.values(cut).reshape(rows, count).T
             chunks[count:, stack] = codes.values(np.zeros(size, int))

@@ -57,12 +57,14 @@ def write_pda(pda: Pda) -> str:
     tapes = (" ".join(filter(None, pda.stacks[stack : stack + 2])) for stack in range(0, len(pda.stacks), 2))
     sides = (write_sides(rule, pda.stacks) for rule in pda.rules)
     headers = [*(["bits: yes"] if pda.bits else []), f"stacks: {', '.join(tapes)}"]
+    # `write_machine` takes the texts that stand between each rule's two states, and any further headers.
     return write_machine(pda, ((tops, "->", f"{effects} ") for tops, effects in sides), *headers)
 
 
 def _not_bits(headers: Headers) -> Iterator[Diagnostic]:
     """An error for each header, and each test's input, with a symbol that `bits: yes` does not allow."""
     for key, allowed in _BITS_ALLOWED.items():
+        # Only the first bad symbol is reported. The error points at its token, after the header's key.
         for symbol in sorted(set(headers.values.get(key, "")).difference(allowed))[:1]:
             line, what = headers.lines[key], "cannot be the blank here" if key == "blank" else "is not a bit"
             place = next((token for token in tokens(line.tree)[1:] if symbol in token), line.tree)
@@ -89,12 +91,14 @@ def _rule(stacks: Names, bits: bool, plain: PlainRule) -> PdaRule:
         if bits and (unknown := read.symbols.difference("_01")):
             raise line.error(place, f"{quoted(min(unknown))} is not a bit", BITS_HINT)
     effects = [_effect(line, effect, stacks, bits) for effect in written]
+    # `plain.fields` has the rest of a rule, such as its state, its next state and its place in the file.
     rule = PdaRule(
         reads=tuple(plain.reads[named.index(name)] if name else ANY for name in stacks),
         effects=tuple(effects[named.index(name)] if name else KEEP for name in stacks),
         **plain.fields,
     )
-    if any(effect.growth > 1 for effect in effects):  # It will be split, so keep how it was written.
+    # A rule that deepens a stack by several symbols will be split, so its `Origin` keeps it as written.
+    if any(effect.growth > 1 for effect in effects):
         label = " -> ".join(write_sides(rule, stacks))
         text = f"{write_state(rule.state)} {label} {write_state(rule.next)}"
         rule = replace(rule, origins=(Origin(rule.state, rule.next, label, text, rule.span),))

@@ -92,6 +92,8 @@ def _without_simple_rules(rules: list[Rule], lines: list[Line]) -> list[Line]:
         return lines
     for line, parts in zip(lines, found, strict=True):
         if parts:
+            # `span_at` takes a start and a length. Messages point at the state with its reads, or at the next
+            # state.
             span = line.span_at(parts.start(1), parts.end(2) - parts.start(1))
             next_span = line.span_at(parts.start(5), len(parts[5]))
             make = _rule_with(*parts.group(2, 3, 4))
@@ -114,6 +116,7 @@ def _rule_with(reads: str, writes: str, moves: str) -> partial[Rule]:
 def _rule(tapes: int, rule: PlainRule) -> Rule:
     """The finished rule, with the writes and the moves on its line. `tapes` is how many it must have."""
     line = rule.line
+    # A rule's subtrees are its reads, its writes and its moves, each with a child for every tape.
     _, writes, moves = columns = subtrees(line.tree)
     for column in columns:
         if len(column.children) != tapes:
@@ -122,6 +125,7 @@ def _rule(tapes: int, rule: PlainRule) -> Rule:
             raise line.error(column, f"{given}, but the machine has {counted(tapes, 'tape')}", hint)
     written = tuple([None if token.type == "STAR" else line.symbol(token) for token in tokens(writes)])
     moved = tuple([_move(line, token) for token in tokens(moves)])
+    # A write of None keeps the symbol. `rule.fields` has the two states and the rule's place in the file.
     return Rule(reads=rule.reads, writes=written, moves=moved, **rule.fields)
 
 

@@ -121,13 +121,15 @@ def _parse(line: Statement, language: str, *, in_block: bool) -> None:
         line.tree = _tree(_with_macros(language, line, in_block=in_block), line, errors) or line.tree
     if line.tree.data:
         return
-    # `syntax_error` takes a function that makes a hint from the word at which the parser stopped.
+    # No grammar took the line, so see whether it would parse if its braces held expressions.
     with_braces = _tree(macro_parser(language, braces=True), line, [])
     if with_braces and with_braces.data == "loop":  # A range may use a variable from earlier in its own line.
         line.tree = with_braces
     elif shape := _macro_meant(line.text):  # The macro grammar's error, the last, explains a failed macro.
         raise line.syntax_error(errors[-1], lambda _: shape)
     else:
+        # The first error is the plain grammar's, if that was tried. `syntax_error` takes a function that
+        # makes a hint from the word at which the parser stopped.
         hint = _BRACES_HINT if with_braces else CALL_SHAPE if _stops_in_a_call(line, errors[-1]) else ""
         raise line.syntax_error(errors[0], lambda word: hint or _hint(line.text, language, word))
 
@@ -152,13 +154,17 @@ def _tree(grammar: Lark, line: Line, errors: list[UnexpectedInput]) -> Tree[Toke
 def _has_a_call_in_pieces(line: Statement) -> bool:
     """Whether the plain grammar has cut a call into several words, so that the line needs the macro grammar.
 
-    It takes `start: seek(a, b)` for two states, and a PDA's `pop seek('#')` for an effect `pop seek(` `'#'`
-    and a next state `)`.
+    The plain grammar takes `start: seek(a, b)` for two states, and a PDA's `pop seek('#')` for an effect
+    `pop seek(` `'#'` and a next state `)`.
     """
     if line.key == "start":
+        # The first token is the key `start:`, and only one state should follow it.
         return sum(token.type != "COMMA" for token in tokens(line.tree)[1:]) > 1
     effects = (part for part in subtrees(line.tree) if part.data in ("effect", "last_effect_and_state"))
+    # The line's last token is the next state, whose name may have brackets even in a plain file.
     words = (word for effect in effects for word in tokens(effect) if word is not last_token(line.tree))
+    # A call has a name before its bracket, whereas a lone `(` is a symbol. A word such as `s(1).top` is the
+    # top of a stack with a bracket in its name.
     return any(word.type == "WORD" and "(" in word[1:] and not word.endswith(".top") for word in words)
 
 
@@ -193,6 +199,7 @@ def _hint(text: str, language: str, word: str) -> str:
         return f"write `->` in place of `{arrow[0]}`"
     if word in ("'", '"'):
         return """this quote is not closed; write '\\'' for the symbol, or "q'" for such a state"""
+    # A rule in morphett's format has five fields and no arrow: state, read, write, move and next state.
     if "->" not in text and len(text.split("#")[0].split()) == 5:
         return "`->` goes between the read and the write; for a morphett file, add --format morphett"
     if len(word) == 3 and word[0] == '"':

@@ -85,6 +85,7 @@ def draw(pen: Pen, shown: ClipNet | PlottedRun) -> None:
     # (place, text, size), and `box` takes (top left corner, size, corner radius, fill, edge).
     net, tick = (shown, None) if isinstance(shown, ClipNet) else (shown.net, _tick_of(shown))
     notes = [size_note(net)]
+    # `port.rows` has each neuron's weights by source, with those from any input lines.
     by_groups = len(net.names) > _MOST_NEURONS or sum(map(len, net.port.rows(net))) > _MOST_WEIGHTS
     headings, columns = columns_of(net, tick, by_groups=by_groups)
     notes += [
@@ -126,7 +127,8 @@ def _tick_of(plotted: PlottedRun) -> ShownTick:
     for last, now in run.each_tick(0, plotted.max_steps, plotted.max_steps):
         if last == wanted:
             return ShownTick(last, now, before)
-        # While input is still arriving, the next tick is also fed by the input lines.
+        # While input is still arriving, the next tick is also fed by the input lines. `beside` merges the
+        # two.
         before = now.beside(inputs[last]) if last < len(inputs) else now
     raise too_late(f"tick {wanted:,}", last, halted=run.halted)
 
@@ -158,6 +160,7 @@ def columns_of(
             aside = f"{len(active):,} of " * bool(x) + counted(len(neurons), "neuron")
             return NeuronBox(name, neurons, aside, bool(active))
         value = f" = {short(*lowest_terms(active[0], x.denominator))}" if x and active else ""
+        # The first column is only a source of arrows, so its biases are not shown.
         bias = net.biases[neurons[0]] if column else 0
         return NeuronBox(name + value, neurons, f"b = {typeset(bias)}" if bias else "", bool(active))
 
@@ -231,6 +234,8 @@ def _draw_arrows(pen: Pen, column: list[NeuronBox], start: float, turn: float, t
             # From a box in the same column, it hooks out of the upper left corner and back.
             corner = complex(tip + 6, source.y - source.height / 2)
             curve = [corner, corner - 2 - 7j, complex(turn - 16, (corner.imag - 7 + 2 * y) / 3), end]
+        # `pen.arrow` takes the points of joined Bézier curves, a colour and a line width. The joint is listed
+        # once.
         straight = _bend(end, complex(tip, y))[1:]
         pen.arrow(curve + straight, ink if carries else _PALE[ink], 0.6, dashed=ink == _NEGATIVE)
     for arrow, y in ends:

@@ -56,7 +56,7 @@ class TrainedNet(Model):
         """Read the arrays by PyTorch's names. The readout and the embedding tell the others' shapes."""
 
         def read(name: str, *shape: int | None) -> Reals:
-            """One array in float32, which is also kept in `_arrays` so that the net can be saved again."""
+            """A float32 array of this shape, where None is any size. `_arrays` keeps it, to save it again."""
             if (array := file.array(name, *shape)).dtype != np.float32 or not array.size:
                 raise TmnnError(f"`{name}` does not hold numbers of the type float32")
             return self._arrays.setdefault(name, array)
@@ -68,6 +68,8 @@ class TrainedNet(Model):
         # `CELLS`, and has one block, as a tanh RNN has.
         rows, layers = units * len(CELLS.get(cell, CELLS["rnn"]).blocks), []
         for index in range(count):
+            # These are for `weight_ih`, `weight_hh`, `bias_ih` and `bias_hh`. Only layer 0 reads the
+            # embedding.
             shapes = (rows, units if index else width), (rows, units), (rows,), (rows,)
             named = zip(CellLayer._fields, shapes, strict=True)
             layers.append(CellLayer(*(read(f"{name}_l{index}", *shape) for name, shape in named)))
@@ -153,6 +155,7 @@ class TrainedRun(Run):
 
     def finish(self, max_steps: int) -> Result:
         """Read the word, or its first `max_steps` symbols. If any are left, the verdict is `limit`."""
+        # `seek` reads the symbols. It is true also if they end exactly at the limit, so the rest is checked.
         blank, is_too_long = self._net.alphabet[0], self.seek(max_steps, max_steps) and self._word[max_steps:]
         if not np.isfinite(self._net.recurrent.logits(self._hidden)).all():
             return Result.undecodable(OverflowError("the net's values overflow float32"), self.tick, blank)
