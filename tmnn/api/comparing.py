@@ -80,6 +80,7 @@ def exercise_for(reference: "Subject | Function", **options: Any) -> Exercise:
     if isinstance(reference, Model) or not callable(reference):
         if (machine := _side(reference).machine) is None:
             raise TmnnError("the reference is a net whose machine cannot be proved", "give that machine")
+        # A net that is the reference is replaced by its machine, both for its rules and for its runs.
         return Exercise(machine, _side(machine), **options)
     if options["alphabet"] is None:
         raise TmnnError("a function does not say what its inputs are made of", 'give alphabet=, such as "ab"')
@@ -126,7 +127,8 @@ def _runner(subject: Subject, machine: AnyMachine | None, from_head: bool) -> Ca
     """A function that runs the subject on a word, with a limit on steps.
 
     `machine` is the subject's machine over the alphabet of the whole comparison, if it has one. A net's runs
-    come from its weights, unless it has no code for a symbol of the input: then `machine` is run directly.
+    come from its weights, unless it has no code for a symbol of the input: then the rules of `machine` are
+    interpreted, which is what `direct` means.
     With `from_head`, the output is the first tape from the head up to the next blank, as JFLAP defines it.
     """
     direct = machine and Runner(machine, direct=True)
@@ -142,7 +144,7 @@ def _runner(subject: Subject, machine: AnyMachine | None, from_head: bool) -> Ca
             if not (from_head and result.verdict.is_halt and result.tapes):
                 return result
             # A result does not say where the head is, so the run is made again. Stack 1 is the first tape
-            # from the head on.
+            # from the head on. `job.finish` gives only a result, whereas `job.start` gives a run to inspect.
             (again := job.start()).finish(max_steps)
             return replace(result, tapes=(again.configuration().stacks[1].partition(result.blank)[0],))
         except TmnnError as error:

@@ -49,7 +49,7 @@ def command(
     source = opening.open_source(name)
     machine = with_advice(opening.read_machine(source), None if advice is None else _text(advice))
     if emit:
-        # These options have no effect on a text that is emitted.
+        # These options have no effect on a text that is emitted. Only a program depends on --target.
         idle = "--io --json --cells --context --soft"
         arguments.refuse(idle if emit == "program" else f"--target {idle}", f"to --emit {emit}")
         output = "-" if output is None else output

@@ -73,6 +73,7 @@ def command(
         if name is not None:
             raise click.UsageError("give a machine or --machines, not both")
         arguments.refuse(_FOR_ONE_MACHINE, "to --machines")
+        # Reading this property checks the target's options.
         build.target  # noqa: B018 (a wrong option should end the command, and not be an error of every line)
         sweep = Sweep(build, how["engine"], how["direct"], given.word or "", max_steps)
         return sweep_list(machines, sweep, arguments.style(as_csv, as_json), resume, jobs, cluster)
@@ -96,6 +97,7 @@ def _run_lines(runner: Runner, given: Input, inputs: str, max_steps: int, as_jso
 
     `given` has the rest of the input. Unlike in `tmnn.run_each`, a bad line does not end the others.
     """
+    # A fault that every line would share, such as a tape that does not exist, is raised once, here.
     runner.require_usable(given)
     arriving: Iterable[list[str]] = streams.lines(inputs)
     # `done` counts the lines answered. `halts` keeps one result for each state in which a run halted, since

@@ -28,6 +28,7 @@ def command(name: str, output: str | None, given: Input, build: Build) -> None:
         raise TmnnError("this machine has no file to name the output after", "add -o page.html")
     subject = opening.open_subject(name, build)
     output = f"{stem}.html" if output is None else output
+    # The output should have one of these endings or be `-`, and must not replace the input file `name`.
     arguments.check_output(output, [".html", ".htm"], name, stdout=True)
     opening.note_default_input(subject, given)
     # With None for its path, `view` returns the page's bytes and writes no file.

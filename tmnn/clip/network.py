@@ -98,9 +98,12 @@ class ClipNet(ClipWeights):
     rule_numbers: Mapping[str, int] = field(default_factory=dict, compare=False, repr=False)
 
     def __post_init__(self) -> None:
-        """Check the limits, and that the stacks, memory modules and halts fit the net's neurons."""
+        """Check the limits, and that the stacks, memory modules and halts fit the net's neurons.
+
+        The messages name the weight file's keys, where `tapes` lists the neurons of the stacks.
+        """
         limits.TAPES.enforce(self.tapes)
-        limits.CODE_DIGITS.enforce(self.pad)
+        limits.CODE_DIGITS.enforce(self.pad)  # The limit on a code's digits is also that on padding.
         if not self.stacks:
             raise TmnnError("the network has no tape")
         if self.memory and len(self.memory.modules) != len(self.stacks):
@@ -226,6 +229,7 @@ class ClipNet(ClipWeights):
         """The configuration, at a tick at which a step begins. An engine may have a quicker `read_stacks`."""
         assert self.readout
         named = self.readout.states
+        # The keys of `x.numerators` are the neurons that are not 0.
         states = {named[neuron] for neuron in x.numerators if neuron in named and x.is_one(neuron)}
         if len(states) != 1:
             raise UndecodableError(f"the state no longer decodes: {len(states)} states are active")

@@ -73,7 +73,8 @@ class Chart:
     """Makes the table for one automaton and one word.
 
     Symbols and guesses are given as `Numbering` encodes them. A path of over `max_steps` may be exponentially
-    long, so its guesses are not kept. The methods raise `ViewWidenedError` as `Controls` does.
+    long, so its guesses are not kept. If the automaton looks outside its view, `Controls` widens the view and
+    raises `ViewWidenedError`, and the caller must start again with a new chart.
     """
 
     def __init__(self, automaton: Controls, max_steps: int) -> None:
@@ -114,8 +115,8 @@ class Chart:
                 return SearchResult(Stop.LIMIT, None, entries, error=limits.SEARCH_BYTES.message)
             # An accepting path is whole once it has gone down to the bottom frame.
             accepted += filter(None, [column.best[STOPPED].get(bottom)])
-            # Keep the halted paths that have consumed the most input. Symbols in `ahead` are seen but not
-            # consumed.
+            # Keep the halted paths that have consumed the most input. `read` also counts the symbols in
+            # `ahead`, which are only seen, and the last column, which has no symbol.
             for (_, ahead, _), paths in column.halted.items():
                 if (place := read - (not symbol) - len(ahead.rstrip(NOTHING))) >= furthest:
                     halted, furthest = paths, place
@@ -143,6 +144,7 @@ class Chart:
         # controls.
         reached: dict[tuple[str, str, str], int] = defaultdict(int)
         for control in members(controls):
+            # Each option is a step: its `change` to the stacks or else a `PathEnd`, and the next control.
             for guesses, change, following in automaton.options(control, view):
                 if isinstance(change, PathEnd):
                     ends.add(change)
@@ -160,6 +162,7 @@ class Chart:
                 seen = automaton.controls[control][1] + guesses
                 used = "".join(map(chr, seen[: len(seen) - len(automaton.controls[following][1])]))
                 reached[used, stacks[INPUT][:depth], stacks[self._work_stack]] |= 1 << following
+        # A FAULT is a step that `Controls` cannot follow, so no table can be made.
         if PathEnd.FAULT in ends:
             raise NotPushdownError
         moves: Moves = [("", end, "") for end in ends]

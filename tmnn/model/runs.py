@@ -21,7 +21,7 @@ from tmnn.diagnostics import TmnnError, counted, listed, quoted
 from tmnn.model.lowering import Lowering
 from tmnn.model.tapes import Configuration, Progress, Result, Stacks, Stop, UndecodableError, Verdict
 
-# What a batch gives for one input.
+# What a batch gives for one input. A `Result` is (verdict, state, steps, ticks, tapes, blank, error, …).
 Outcome = Result | TmnnError
 
 _SHORTEST_PERIOD_SOUGHT, LONGEST_PERIOD_SOUGHT = 100, 100_000
@@ -166,7 +166,8 @@ class Run(ABC):
         Watching moves the run on, so nothing else may be asked of it afterwards.
         """
         result = self.finish(max_steps)
-        # More advice could end what looks like a cycle on the blanks after the last digit.
+        # Only a run with advice has `advice_digits`. It is not watched, since more advice could end what
+        # looks like a cycle on the blanks after the last digit.
         may_cycle = result.verdict is Stop.LIMIT and result.advice_digits is None
         cycles = may_cycle and self._cycles(period_sought(max_steps))
         return replace(result, cycles=True) if cycles else result

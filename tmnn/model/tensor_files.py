@@ -95,6 +95,7 @@ def read_tensors(data: bytes, label: str) -> TensorFile:
     with needs_extra("export"):
         from safetensors import SafetensorError, deserialize
 
+    # `label` is the file's name, which is put before the message of any error raised here.
     with blamed_on(label):
         try:
             tensors = deserialize(data)  # type: ignore[no-untyped-call]

@@ -93,6 +93,7 @@ def _parameters(config: Config, units: list[Unit]) -> Parameters:
     idle["gate"][:] = idle["erase"][:] = -2 * _SATURATED
     idle["shift"][0, SHIFTS.index(0)] = _SHIFT_GAP
     idle["sharpness"][:] = _SHARPNESS
+    # The output layer reads the units and then the row. COLLIDED's logit is (2·visits - 3)·`_SATURATED`.
     parameters["output.bias"][[APPLIED, COLLIDED]] = -_SATURATED, -3 * _SATURATED
     parameters["output.weight"][-1, COLLIDED] = 2 * _SATURATED  # the count of visits, in the row just read
     for number, unit in enumerate(units):

@@ -117,7 +117,11 @@ class CompiledNtm(Model):
 
     @classmethod
     def from_file(cls, file: ModelFile) -> Self:
-        """Read what `to_bytes` wrote. The arrays must fit the states and the alphabet."""
+        """Read what `to_bytes` wrote. The arrays must fit the states and the alphabet.
+
+        Each part of `meta` is JSON that is checked as it is taken: `items` gives a list's elements, and
+        `choice` one of the given strings. `annotations` gives the keys that were not taken.
+        """
         file.require_target(cls.target, _FORMAT)
         meta = file.meta
         states = meta["states"].items()
@@ -233,6 +237,7 @@ class NtmRun(Run):
 
     def finish(self, max_steps: int) -> Result:
         """Run to a halt, a full memory or `max_steps`, and decode the result."""
+        # `_stops` says that the next tick finds no rule. A run that halts right at the limit is not over it.
         if self.seek(max_steps, max_steps) and not self._stops:
             at_limit = self._result()
             # Inner states may still lead to a halt without completing another step.

@@ -73,6 +73,7 @@ def roles_of(gpt: Gpt2, vocabulary: Vocabulary, names: Sequence[str]) -> tuple[R
     in_state, in_next, in_word = (np.char.startswith(stream, part) for part in ("state.", "next.", "word."))
     embeddings, is_address = gpt.parameters["wte.weight"][: len(words)], [r.kind == "address" for r in roles]
     for layer in range(LAYERS):
+        # `module` gives a (weight, bias). `c_fc` feeds the MLP's units, and `c_proj` writes to the stream.
         inputs, outputs = (gpt.module(f"h.{layer}.mlp.{name}")[0] for name in ("c_fc", "c_proj"))
         # These are one unit's weights from the stream, and its weights back into it.
         for reads, writes in zip(inputs.T, outputs, strict=True):
@@ -118,7 +119,7 @@ def probe(gpt: Gpt2, vocabulary: Vocabulary) -> Probe:
     stream for every reading.
     """
     notation, numbers, columns = vocabulary.notation, vocabulary.numbers, vocabulary.notation.columns
-    # For each state, `word_into` has one of the words that lead to it.
+    # `order` has the column of each tape or stack. For each state, `word_into` has a word that leads to it.
     order, word_into = notation.order, {word.next: word for word in vocabulary.words}
     # `stream_after` feeds 2k + 3 tokens. The next word and a last position for <limit> must fit too.
     if 2 * columns + 5 > notation.context:
@@ -164,6 +165,7 @@ def probe(gpt: Gpt2, vocabulary: Vocabulary) -> Probe:
         fresh = stream_after(word_into.get(Control("machine", state), vocabulary.words[END]), FIRST_CELL + 1)
         readings = product(range(len(notation.alphabet)), repeat=columns)
         while batch := list(islice(readings, _ROWS_AT_ONCE)):
+            # `x` is the stream after the last MLP, and `choices` has each row's token of greatest logit.
             with np.errstate(all="ignore"):
                 _, x = gpt.mlp(LAYERS - 1, fresh + deltas[range(columns), batch].sum(axis=1))
             for symbols, token in zip(batch, gpt.choices(x), strict=True):

@@ -93,8 +93,8 @@ class PushdownLanguage:
         if not rules and pda.verdict(state) == "accept":
             yield None, ahead, top
         for rule in rules if pda.nondeterministic else rules[:1]:
-            # A rule pushes from the bottom up, and a `Top` there is a copy of that stack's top. Neither
-            # BOTTOM nor the blank at the input's end is ever used up.
+            # An effect is whether to pop, and what to push, from the bottom up. A `Top` there is a copy of
+            # that stack's top. Neither BOTTOM nor the blank at the input's end is ever used up.
             pop, push = rule.effects[self._own]
             pushed = "".join(tops[each.stack] if isinstance(each, Top) else each for each in push[::-1])
             is_read = rule.effects[1] == POP and ahead != pda.blank
@@ -109,6 +109,7 @@ class PushdownLanguage:
         """
         for state, ahead, pushed in self.steps(*head[:2], head[2][0]):
             following = state, ahead, (top := pushed + head[2][1:])
+            # `all` fails if the path has accepted, needs the next symbol, or has popped its last known top.
             is_forced = most and all(following) and len(self.steps(state, ahead, top[0])) <= 1
             yield from self._joined_steps(following, most - 1) if is_forced else [following]
 

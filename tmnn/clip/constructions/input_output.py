@@ -17,6 +17,8 @@ at both ends of the tape, and a stack shows only its top. So it takes three pass
 `core.pad` blanks on top, into the first of the neurons `core.stacks[stack]`. Pushing a symbol multiplies a
 value by `encoding.shrink`, and adds the symbol's own. The forms are those of `circuit`: `net.neuron(name,
 update)` is the update clipped to [0, 1], a tick later, and `gate(v, when=b)` gives v only if the bit b is 1.
+`net.define` gives a neuron its update afterwards, so that it can feed itself. A `latch` is 1 for good from
+the tick after its trigger is.
 """
 
 from collections.abc import Mapping
@@ -98,7 +100,8 @@ def with_lines(core: ClipNet) -> ClipNet:
     done = net.latch("out.done", output.end)
 
     data_neurons = {neuron.index: symbol for symbol, neuron in output.symbols.items()}
-    # The weights from the input lines, U, are left empty here and filled in next.
+    # `Lines` takes the weights from the input lines, which are filled in next, the symbols of those lines,
+    # the ticks until the core is loaded, and the three kinds of output neuron.
     lines = Lines({}, encoding.alphabet, _LATENCY, output.valid.index, data_neurons, done.index)
     # Split the rows: a negative source -1 - n is input line n, and the others are neurons.
     arrays = net.arrays()

@@ -8,9 +8,11 @@ from tmnn.model.tapes import Configuration, Result, Stop, UndecodableError
 def read_result(net: ClipNet, final: FinalState) -> Result:
     """The result of a run that has ended in this `final` state.
 
-    `final.x` has the last activations. The tapes are decoded if the run stands where the step at its limit
-    begins, or at a halt. Anywhere else the result has no tapes. Stacks that do not decode give an undecodable
-    result, not an exception.
+    The tapes are decoded if the run stands where the step at its limit begins, or at a halt. Anywhere else
+    the result has no tapes. Stacks that do not decode give an undecodable result, not an exception.
+
+    `final.x` has the last activations, as `numerators` keyed by neuron, so the filter yields the neurons that
+    are 1. `final.read_stacks`, if given, is an engine's quicker way to the stacks.
     """
     x, tick, blank = final.x, final.tick, net.encoding.blank
     read_stacks = final.read_stacks or (lambda: net.read_stacks(x))

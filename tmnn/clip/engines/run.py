@@ -241,6 +241,7 @@ class NetRun(Run):
         """The result if the run ends here: as the step `limit` begins, at a halt, or out of ticks."""
         x, read_stacks = self._engine.activations(NEAR_THE_TOP), self._engine.read_stacks
         steps, at_limit = self.steps if limit is None else limit, limit is not None
+        # `_onward` is passed uncalled, since only a net with output lines needs the ticks after the halt.
         final = FinalState(x, self._loaded, steps, self.tick, at_limit, self._onward, read_stacks)
         return read_result(self.net, final._replace(ran_away=self._runaway))
 
@@ -259,8 +260,8 @@ class NetRun(Run):
     def _skip_input(self) -> None:
         """After two symbols on the input lines, go straight to the end of a long word, if the net allows.
 
-        `after_input` computes the activations at the tick when the whole word is in. If it cannot, it gives
-        None, and the run goes on tick by tick.
+        `after_input` infers from the first two symbols how each neuron depends on the word, and gives the
+        activations once all of it is in. If it cannot, it gives None, and the run goes on tick by tick.
         """
         from tmnn.clip.engines.lines import after_input
 
@@ -299,6 +300,7 @@ class NetRun(Run):
                 self._lift()
             pause = until_tick if self.is_lifted else min(until_tick, self._next_review)
             ticks = min(pause - self.tick, self._stride)
+            # While lifting waits for a step to begin, the engine must stop at the very next one.
             steps = 1 if self._wants_lifting else until_begun - self._begun
             started = time.monotonic()
             # The engine stops at whichever budget runs out first, and returns what is left of both.

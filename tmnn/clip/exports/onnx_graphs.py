@@ -82,6 +82,7 @@ def plain_graph(layer: Layer) -> bytes:
 def graph_with_lines(layer: Layer) -> bytes:
     """The ONNX file from the input lines `u`, [ticks, batch, lines], to every tick's state `x`."""
     graph, (neurons, lines) = ClipGraph(layer), layer.u.shape
+    # The initial state is repeated to the shape [batch, neurons], where batch is axis 1 of `u`.
     shape = graph.Concat(graph.Shape("u", start=1, end=2), [neurons], axis=0)
     x0 = graph.Expand(graph.constant(layer.x0, "x0"), shape)
     states = (_stock_rnn if layer.dtype == "float32" else _scan)(graph, x0)

@@ -123,7 +123,8 @@ class Lifter:
         for _ in range(net.lines.latency if net.lines else 0):
             x = self.ticker.tick(x)
         size, stacks = net.memory.chunk if net.memory else SPELLED_OUT, enumerate(net.stacks)
-        # No step begins at loading, hence `marked=False`. `start_from` puts an unknown stack in each seat.
+        # Each seat is for the stack's first neuron, with `size` symbols spelled out. No step begins at
+        # loading, hence `marked=False`. `start_from` puts an unknown stack in each seat.
         seats = [self.patterns.seat(stack, neurons, size, marked=False) for stack, neurons in stacks]
         partial, shrink = self.patterns.start_from(seats, x), net.encoding.shrink.denominator**net.pad
         # Push the blanks: each stack's value shrinks by their number of digits, and their own value is added.
@@ -170,7 +171,7 @@ class Lifter:
             yield reads, start
             return
         by_kind: dict[Hashable, list[int]] = {}
-        # The blank stands for EMPTY too, unless the stacks hold bits.
+        # On a tape an empty stack reads as a blank, so EMPTY needs no branch. A stack of bits has no blank.
         unread = self._all_symbols if self.net.bits else self._all_symbols - {EMPTY}
         for symbol in sorted(reads.get(start.place, unread)):
             by_kind.setdefault(start.kinds[symbol], []).append(symbol)

@@ -77,7 +77,7 @@ class Chunks:
         self._expected = cache(self._expect)
 
     def _value(self, start: int, end: int) -> Function:
-        """The value of the body's symbols between these depths. Each place down scales one by `shrink`."""
+        """The value of the body's symbols between these depths. The n-th, from 0, counts times shrink^n."""
         picks, algebra = self.symbols[max(start, 0) : end], self._algebra
         return algebra.sum(tuple((algebra.shrink**n, algebra.value(pick)) for n, pick in enumerate(picks)))
 
@@ -125,6 +125,7 @@ class Chunks:
         other change raises `UnsettledError`.
         """
         algebra, tapes, size, growth = self._algebra, self._tapes, self.size, len(items) - PLACEHOLDERS
+        # A `Placeholder` stands for the symbol that lay at that depth of the body before the step.
         old = [Placeholder(body_slot(self._stack), depth) for depth in range(3 * size + PLACEHOLDERS)]
         # The module's part begins at depth 2 or below, and the step must leave that alone.
         if abs(growth) > 1 or list(items[2 + growth :]) != old[2:PLACEHOLDERS]:

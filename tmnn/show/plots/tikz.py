@@ -83,6 +83,7 @@ class TikzPen:
         # A page has a `heading` of title and notes, and below it the drawing's `room`. Both are heights.
         page = self._frame.page(size * shrink, title, notes, self.text)
         limits.TIKZ_SIDE.enforce(round(height := page.heading + page.room))
+        # This is the scale at which the drawing fits that room, and its top left corner when centred.
         self.scale, corner = page.fit(size)
         # What a bare picture leaves out goes into comments, ready for a caption.
         hidden = filter(None, [title, *notes] if self._frame.bare else [])
@@ -90,6 +91,7 @@ class TikzPen:
         # The paper is a hair larger than the picture, so that rounding cannot push that onto a second page.
         self._opening = _OPENING % (comments, page.width + 0.1, height + 0.1)
         self.lines = [rf"\useasboundingbox (0,0) rectangle {_point(complex(page.width, height))};"]
+        # The title is set at size 12, and cut to the page's width at about 6.5 points a letter.
         if page.heading:
             self.write(6 + 14j, self.text(title, int(page.width / 6.5)), 12, "left")
         for number, line in enumerate(page.notes):

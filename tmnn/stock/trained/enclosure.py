@@ -165,8 +165,8 @@ class Enclosure(NamedTuple):
         generators and starts again from the interval.
         """
         magnitudes = np.abs(self.generators)
-        # The generators are [generators, coordinates, sets]. `ranked` has each set's largest first.
         is_useful = magnitudes.sum(axis=0) / 2 + self.error < self.radius
+        # `ranked` is [generators, coordinates, sets] again, with each set's largest generator first.
         order = np.argsort(-(magnitudes * is_useful).sum(axis=1), axis=0)
         ranked = self.generators[order, :, np.arange(order.shape[1])].swapaxes(1, 2)
         error = np.where(is_useful, self.error + np.abs(ranked[kept:]).sum(axis=0), self.radius)

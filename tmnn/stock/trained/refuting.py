@@ -52,7 +52,7 @@ def refute(net: Recurrent, dfa: Dfa, seed: int = 0) -> Reach:
     The beam has a row of `hidden` and an entry of `states` for each word. At each length it tests the word
     with the least margin, keeps some rows, may save them as samples, and extends each by every symbol.
     """
-    # The embedding has a row for each symbol.
+    # The embedding has a row for each symbol. The beam starts as the empty word, in the automaton's state 0.
     random, symbols = np.random.default_rng(abs(seed)), len(net.embedding)
     hidden, states = net.initial[None], np.zeros(1, np.intp)
     # For each length, the rows that were kept. Row r continues the kept word r // symbols by r % symbols.
@@ -105,6 +105,7 @@ def is_surely_wrong(net: Recurrent, word: Word, answer: int) -> bool:
         return (_PERTURBATION * rows).astype(np.float32)
 
     factors, shifts = 1 + errors(len(net.initial)), errors(len(net.initial)) * (net.cell != "relu")
+    # Each layer's input bias, `bias_ih`, becomes a row of biases for each run.
     layers = (each._replace(bias_ih=each.bias_ih * (1 + errors(len(each.bias_ih)))) for each in net.layers)
     net, hidden = replace(net, layers=tuple(layers)), np.tile(net.initial, (_PERTURBED_RUNS, 1))
     for symbol in word:
