@@ -59,7 +59,7 @@ def plot(
     `states` can also be `.dot`, and it, `net` and `spacetime` can be TikZ, as `.tex`. `net` can show a
     `tick`. `spacetime` can start from the step `first`, use `log_time`, and show the `state`. A `size` is
     such as "6", "6x4" or "12x8cm". A `bare` picture has no title and no notes, and `on_caption` is given
-    each of those lines instead.
+    each of those lines instead. The other keywords are those of `run`.
     """
     build, given = Build(target, options), Input.of(input, head, tapes, guesses)
     if kind == "attention":

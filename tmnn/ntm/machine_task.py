@@ -32,8 +32,8 @@ from tmnn.model.tapes import Stop, load_stacks
 from tmnn.ntm.tasks import Minibatch, Size, Task
 
 LENGTH = 12  # of the longest words in training, by default
-# A quota is the most examples to keep of one verdict and length. The second is for lengths that only serve
-# to grow longer words from.
+# A quota is the most examples to keep of one verdict and length. The second is for validation, and for
+# lengths that only serve to grow longer words from.
 _TRAINING_QUOTA, _PASSING_QUOTA = 256, 24
 _TRIES_PER_EXAMPLE = 12  # words to label for each example that is wanted, before making do with fewer
 _MOST_INSERTED = 3  # symbols, which is enough to get from one aⁿbⁿcⁿ to the next
@@ -256,6 +256,7 @@ class MachineTask(Task):
         only the lengths past that range are.
         """
         search = ExampleSearch(self, rng.random())
+        # If this smaller search finds no word on which the machine halts, only the training words are known.
         grown = search.grow([_PASSING_QUOTA] * size.length) or self.training_examples
         lengths = [length for length in grown if length > self.length] or list(grown)
         return (self.encode(search.draw(grown[length], ceil(count / len(lengths)))) for length in lengths)

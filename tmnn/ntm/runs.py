@@ -80,7 +80,10 @@ class AdamState(NamedTuple):
 
 
 class Record(NamedTuple):
-    """One validation. `stretched_bits` is the wrong bits past the training range, or −1 if not measured."""
+    """One validation. `cost_bits` is the cross-entropy of a sequence, on average.
+
+    `stretched_bits` is the wrong bits past the training range, or −1 if not measured.
+    """
 
     sequences: int
     attempt: int

@@ -254,6 +254,7 @@ def _input_cell_units(stream: _Stream) -> Iterator[AndUnit]:
 
     A symbol that is being printed follows cell tokens, which name its cell, so `after_cells` bars them.
     """
+    # A symbol of the input is a token of the kind *word*, the same that prints that symbol at the end.
     # The input is in column 0, and a word has that column's cell k places back, in `cells[-1]`.
     cell, time = stream.cells[-1], stream.times[0]
     # `one` is the coordinate that is on if this bit of the position is 1. Each rail gets a unit.

@@ -115,7 +115,8 @@ class PushdownLanguage:
 
     def _moves_of(self, head: Head) -> list[tuple[Head, str]]:
         """The joined steps, each as a head that keeps its top symbol, and the symbols that it buries."""
-        # Symbols that were uncovered together are buried again first, or what is buried could grow for ever.
+        # A pop brings back all the symbols that one step buried, so a head may have several. All but the top
+        # are buried again before any step, or a loop that pushes more than it pops would make endless heads.
         heads = [head] if len(head[2]) > 1 else self._joined_steps(head, _STEPS_JOINED)
         return [((state, ahead, top[:1]), top[1:]) for state, ahead, top in heads]
 

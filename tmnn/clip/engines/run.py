@@ -342,6 +342,7 @@ class NetRun(Run):
         self._simulator.literal_ticks += (self.tick + 1) // 2
         self._wants_lifting = choice == "fast" or (choice == "auto" and self._is_worth_lifting())
         x = self._engine.activations()
+        # All activations share this denominator, so no stack's value can be longer than it.
         bits = x.denominator.bit_length()
         if self.tick == self._driven_ticks:  # The input is all in, so growth is measured from here.
             self._loaded_bits = bits

@@ -96,6 +96,7 @@ def flattened(whole: Graph, tapes: int, blank: str) -> tuple[Machine, Places]:
                 yield from (replace(rule, state=names[*path, id_]) for rule in rules)
 
     name_states(whole, (), "")
+    # As in JFLAP, the final states inside a block do not count.
     final = frozenset(names[id_,] for id_, node in whole.nodes.items() if node.final)
     rules, start = tuple(rules_of(whole, (), [])), names[whole.initial,]
     flat = Machine(rules=rules, start=start, tapes=tapes, blank=blank, accept=final, nondeterministic=True)

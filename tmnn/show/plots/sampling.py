@@ -154,6 +154,7 @@ class PlottedRun(NamedTuple):
 
     def configuration(self, run: NetRun, step: int) -> Configuration:
         """Advance a started run to this step, and decode its state and stacks."""
+        # A net *marks* a step by turning on a neuron as it begins. `seek` fails if it halts or stalls first.
         if not run.seek(step, self.max_steps):
             raise UndecodableError(f"the network does not mark step {step:,}")
         try:
