@@ -18,13 +18,12 @@ second. A rule has a *read* for each stack, which is the set of tops that it mat
 of a state that matches applies, or *fires*.
 """
 
-from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import chain, combinations, groupby, product
 from random import Random
 from typing import Any, NamedTuple, TypeVar
 
-from tmnn.machine.automaton import Automaton, BaseRule
+from tmnn.machine.automaton import Automaton, BaseRule, grouped
 from tmnn.machine.cases import ANY
 from tmnn.model.advice import advice_stack
 from tmnn.model.tapes import Verdict
@@ -157,9 +156,7 @@ class Explorer:
         `may_match` has the positions, among the state's rules, of those that are still in question.
         """
         rules, reads = self._machine.rules_by_state, self._reads[state]
-        alike: dict[tuple[int, ...], list[str]] = defaultdict(list)
-        for symbol in sorted(symbols):
-            alike[tuple(number for number in may_match if symbol in reads[number][stack])].append(symbol)
+        alike = grouped(sorted(symbols), lambda each: tuple(n for n in may_match if each in reads[n][stack]))
         parts = {readers: frozenset(part) for readers, part in alike.items()}
         # A part continues if one of the rules that read it leads to a state that has rules.
         continuing = [

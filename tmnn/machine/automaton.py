@@ -145,6 +145,7 @@ class Original(NamedTuple):
 
 
 R = TypeVar("R", bound=BaseRule)
+T = TypeVar("T")
 Node = TypeVar("Node", bound=Hashable)
 
 
@@ -269,10 +270,8 @@ class Automaton(ABC, Generic[R]):
 
     @cached_property
     def rules_by_state(self) -> dict[str, list[R]]:
-        grouped = defaultdict(list)
-        for rule in self.rules:
-            grouped[rule.state].append(rule)
-        return {state: grouped[state] for state in self.states}
+        leaving = grouped(self.rules, lambda rule: rule.state)
+        return {state: leaving[state] for state in self.states}
 
     def cases_of(self, state: str) -> list[tuple[R | None, Box]]:
         """Disjoint boxes that cover all that the state can read, each with the rule that applies, or None."""
@@ -356,6 +355,14 @@ def unused_name(name: str, taken: Container[str | None]) -> str:
     while name in taken:
         name += "~"
     return name
+
+
+def grouped(items: Iterable[T], key: Callable[[T], Hashable]) -> defaultdict[Any, list[T]]:
+    """The items under their keys, both in the order given. Any other key has an empty list."""
+    groups = defaultdict(list)
+    for item in items:
+        groups[key(item)].append(item)
+    return groups
 
 
 def breadth_first(starts: Iterable[Node], following: Callable[[Node], Iterable[Node]]) -> Iterator[Node]:

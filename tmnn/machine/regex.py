@@ -23,13 +23,13 @@ from lark import Token, Tree, UnexpectedInput
 
 from tmnn import limits
 from tmnn.diagnostics import Diagnostic, Span, TmnnError, quoted
-from tmnn.machine.automaton import Kind, breadth_first
+from tmnn.machine.automaton import Kind, breadth_first, grouped
 from tmnn.machine.bundled import parser
 from tmnn.machine.cases import Read
 from tmnn.machine.detection import REGEX_PREFIX
 from tmnn.machine.foreign.finite import finite_machine, minimal
 from tmnn.machine.foreign.jflap_document import BLANK
-from tmnn.machine.foreign.one_way import OneWay, OneWayTransition, grouped
+from tmnn.machine.foreign.one_way import OneWay, OneWayTransition
 from tmnn.machine.language.words import tokens
 from tmnn.machine.machine import Machine, Rule
 from tmnn.model.files import split_lines

@@ -19,7 +19,7 @@ neuron that is 1 as a step begins. With *memory modules*, stacks are stored outs
 few symbols. In a net of `bits`, stacks hold only 0 and 1. `anything` is the set of all symbols' numbers.
 """
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
@@ -32,6 +32,7 @@ from tmnn.clip.lifting.forms import LiftingError
 from tmnn.clip.lifting.lifter import DecisionTree, Lifter
 from tmnn.clip.lifting.patterns import Pattern
 from tmnn.kernel.transitions import BLANK, Numbering, Place, Rewrite, Transition
+from tmnn.machine.automaton import grouped
 from tmnn.machine.cases import Box, earlier_overlaps
 from tmnn.model.advice import Advice
 from tmnn.model.tapes import Halt, unique_names
@@ -244,10 +245,7 @@ class StateTable(Table):
         net, self._exploration = lifter.net, exploration
         advice = Advice(net.advice.tape, net.read_advice()) if net.advice else None
         super().__init__({}, lifter.numbering, advice, net.bits)
-        groups: dict[str, list[StepStart]] = defaultdict(list)
-        for start in exploration.pieces:
-            groups[start.state].append(start)
-        classes, count = list(groups.values()), None
+        classes, count = list(grouped(exploration.pieces, lambda start: start.state).values()), None
         # A split can tell apart the starts of a state that leads there, so go on until none splits.
         while count != (count := len(classes)):
             named = dict(zip(unique_names(members[0].state for members in classes), classes, strict=True))

@@ -20,10 +20,10 @@ from itertools import chain, compress, count
 from operator import attrgetter, itemgetter
 
 from tmnn import limits
-from tmnn.machine.automaton import breadth_first
+from tmnn.machine.automaton import breadth_first, grouped
 from tmnn.machine.cases import Read
 from tmnn.machine.foreign.jflap_document import BLANK
-from tmnn.machine.foreign.one_way import Names, OneWay, OneWayTransition, Transitions, grouped
+from tmnn.machine.foreign.one_way import Names, OneWay, OneWayTransition, Transitions
 from tmnn.machine.machine import Machine, Rule
 
 # There may be this many sets for each state of the automaton, and this many more. `minimal` allows more,

@@ -13,14 +13,13 @@ A *case* is one symbol for each tape, and a *box* is a set of symbols for each (
 rule is to take out of it the cases that other rules match.
 """
 
-from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain
 
 from tmnn import limits
 from tmnn.diagnostics import Span, shorten
-from tmnn.machine.automaton import Origin, breadth_first, unused_name
+from tmnn.machine.automaton import Origin, breadth_first, grouped, unused_name
 from tmnn.machine.cases import ANY_OTHER, Read, box_of, earlier_overlaps, reads_of, without
 from tmnn.machine.foreign.jflap_document import Graph
 from tmnn.machine.foreign.one_way import Names
@@ -184,9 +183,7 @@ def _needed_variables(rules: Sequence[Rule], variables: set[str]) -> set[tuple[s
 
     This is liveness analysis: each write is followed backwards along the rules, up to those that store it.
     """
-    arriving: dict[str, list[Rule]] = defaultdict(list)
-    for rule in rules:
-        arriving[rule.next].append(rule)
+    arriving = grouped(rules, lambda rule: rule.next)
 
     def passing_on(variable: str, some: Sequence[Rule]) -> list[tuple[str, str]]:
         """For rules that need the variable, the pair (state, variable) of each that does not store it."""

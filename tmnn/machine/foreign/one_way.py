@@ -12,24 +12,21 @@ The machine keeps the automaton as its `original`, and each rule the transitions
 that are added here are inner ones (see `model/lowering.py`), so that no run counts or shows them.
 """
 
-from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import combinations, zip_longest
 from operator import attrgetter
-from typing import Any, TypeVar
+from typing import Any
 
 from tmnn import limits
 from tmnn.diagnostics import Span, quoted, shorten
-from tmnn.machine.automaton import KEEP, A, Automaton, BaseRule, Effect, Form, Kind, Origin, Original
+from tmnn.machine.automaton import KEEP, A, Automaton, BaseRule, Effect, Form, Kind, Origin, Original, grouped
 from tmnn.machine.cases import ANY, ANY_OTHER, Read, box_of, earlier_overlaps
 from tmnn.machine.foreign.jflap_document import BLANK
 from tmnn.machine.language.lint import reachable
 from tmnn.machine.machine import Pda, PdaRule
 from tmnn.machine.translations import with_short_pushes
 from tmnn.model.lowering import Lowering
-
-T = TypeVar("T")
 
 _NOT_BLANK = Read(frozenset(BLANK), wildcard=True)
 # An automaton's empty transitions are followed this many times in all, to see whether they run in a cycle.
@@ -149,14 +146,6 @@ class Names:
             name = f"{wanted}({self._uses[wanted]})"
         self._uses[name] = 1
         return name
-
-
-def grouped(items: Iterable[T], key: Callable[[T], Hashable]) -> defaultdict[Any, list[T]]:
-    """The items under their keys, both in the order given. Any other key has an empty list."""
-    groups = defaultdict(list)
-    for item in items:
-        groups[key(item)].append(item)
-    return groups
 
 
 def deterministic_if_possible(machine: A) -> A:
