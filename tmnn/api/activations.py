@@ -41,13 +41,12 @@ from tmnn.model.files import StrPath, write_file
 from tmnn.model.inputs import Input
 from tmnn.model.lowering import StepCounter
 from tmnn.model.model import Model
-from tmnn.model.tapes import Result, Stacks, Stop, UndecodableError, halves
+from tmnn.model.tapes import OFFSETS, Result, Stacks, Stop, UndecodableError, halves
 from tmnn.show.rules import rule_text
 
 MOST_STEPS_RECORDED = 10_000
 NO_RULE = -1
 
-_MOVES = {"L": -1, "S": 0, "R": 1}
 # What is kept of each tick, beside its activations and its label. Each becomes an array of that name.
 _COLUMNS = [("exact", bool), ("run", np.int64), ("tick", np.int64), ("step", np.int64), ("begins_step", bool)]
 _AROUND_A_HEAD = ("symbol_left", "symbol", "symbol_right")
@@ -291,7 +290,7 @@ def machine_labels(machine: AnyMachine, stacks: Stacks, each_rule: bool) -> Iter
         for taken in ([rule] if execution.step() else []) if each_rule else execution.take_step()[0]:
             # A `Rule` is a Turing machine's, and names its moves. Any other is a PDA's, which changes stacks.
             if isinstance(taken, Rule):
-                labeller.move(map(_MOVES.__getitem__, taken.moves))
+                labeller.move(map(OFFSETS.__getitem__, taken.moves))
             elif taken:
                 labeller.grow([effect.growth for effect in taken.stack_effects])
 

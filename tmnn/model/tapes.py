@@ -22,6 +22,8 @@ T = TypeVar("T")
 Stacks = tuple[str, ...]
 Verdict = Literal["accept", "reject", "halt"]
 SIDES = ("left", "right")
+# How many cells to the right each move takes a head.
+OFFSETS = {"L": -1, "S": 0, "R": 1}
 # The key under which a model's file says that its machine takes no blank in an input, and why.
 NO_BLANK = "no_blank_in_input"
 # The key that says that its machine is a pushdown automaton, for which never to accept is to reject.

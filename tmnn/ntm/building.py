@@ -19,6 +19,7 @@ import numpy as np
 
 from tmnn.diagnostics import TmnnError
 from tmnn.machine.machine import AnyMachine, Machine
+from tmnn.model.tapes import OFFSETS
 from tmnn.ntm.cell import SHIFTS, Config, Parameters, named_controls
 from tmnn.ntm.compiled import APPLIED, COLLIDED, CompiledNtm, Fields
 
@@ -27,7 +28,6 @@ CELLS = 1024
 _SATURATED = 20  # tanh gives exactly 1 here, and the sigmoid at twice this
 _SHIFT_GAP = 200  # exp gives exactly 0 this far down
 _SHARPNESS = 9  # the head's weighting is raised to 1 + softplus of this, which keeps it on one row
-_MOVES = {"L": -1, "S": 0, "R": 1}
 
 
 class Unit(NamedTuple):
@@ -104,7 +104,7 @@ def _parameters(config: Config, units: list[Unit]) -> Parameters:
         active["add"][number, 0, unit.add] = _SATURATED
         active["erase"][number, 0, unit.erase] = 4 * _SATURATED
         if unit.move:
-            active["shift"][number, 0, SHIFTS.index(_MOVES[unit.move])] = 2 * _SHIFT_GAP
+            active["shift"][number, 0, SHIFTS.index(OFFSETS[unit.move])] = 2 * _SHIFT_GAP
             parameters["output.weight"][number, APPLIED] = 2 * _SATURATED
     # So far a unit counted as 0 or 1, but tanh gives u = -1 or 1. Since "on" is u/2 + 1/2, each weight is
     # halved, and the other half goes into the bias.

@@ -29,9 +29,9 @@ from tmnn.diagnostics import counted, quoted
 from tmnn.model.advice import advice_stack, with_advice_counted
 from tmnn.model.lowering import StepCounter
 from tmnn.model.runs import Run, Runnable
-from tmnn.model.tapes import Configuration, Progress, Result, Stacks, Stop, UndecodableError, Verdict
+from tmnn.model.tapes import OFFSETS, Configuration, Progress, Result, Stacks, Stop, UndecodableError, Verdict
 from tmnn.transformer.gpt2 import OVERFLOW, Decoder, Gpt2
-from tmnn.transformer.transcript import FIRST_CELL, SHIFTS, Word
+from tmnn.transformer.transcript import FIRST_CELL, Word
 from tmnn.transformer.vocabulary import RUN, Vocabulary, Written
 
 _VERDICTS = ("accept", "reject", "halt")
@@ -280,7 +280,7 @@ def _guesses(
             # In the first round every head is on the first cell. Later, its cell is the last round's plus the
             # move.
             token = vocabulary.of_cell(FIRST_CELL)
-        elif (token := tokens[-columns - 1] + SHIFTS[words[word].moves[column]]) not in cell_tokens:
+        elif (token := tokens[-columns - 1] + OFFSETS[words[word].moves[column]]) not in cell_tokens:
             return
         tokens.append(token)
         written |= vocabulary.writes(tokens, at)

@@ -26,7 +26,6 @@ from tmnn.model.tapes import Verdict, partner
 # What is read in a cell that no token has written. To the machine it is a blank.
 FRESH = ""
 FIRST_CELL = 1
-SHIFTS = {"L": -1, "S": 0, "R": 1}
 
 # The role "chore" marks a round of bookkeeping. Files record these names.
 Role = Literal[

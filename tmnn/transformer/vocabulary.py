@@ -21,8 +21,8 @@ from tmnn import limits
 from tmnn.diagnostics import TmnnError
 from tmnn.model.archives import read_alphabet
 from tmnn.model.json_values import Meta
-from tmnn.model.tapes import Stacks, halves
-from tmnn.transformer.transcript import FIRST_CELL, SHIFTS, Control, Notation, Role, Task, Word, Writes
+from tmnn.model.tapes import OFFSETS, Stacks, halves
+from tmnn.transformer.transcript import FIRST_CELL, Control, Notation, Role, Task, Word, Writes
 
 BEGIN, END, UNKNOWN, RUN = range(4)
 BRACKET = "⟨"
@@ -194,8 +194,8 @@ def _read_word(meta: Meta, notation: Notation) -> Word:
     word = Word(meta["role"].choice(*get_args(Role)), writes(meta["writes"]), meta["moves"].text(), state)
     # A state has either no pushes, or an entry for each column.
     sizes = {len(word.writes), len(word.moves), len((state and state.pushes) or word.writes)}
-    # `moves` is a string with a letter for each column, and `SHIFTS` is keyed by the valid letters.
-    if sizes != {notation.columns} or not set(word.moves) <= set(SHIFTS):
+    # `moves` is a string with a letter for each column, and `OFFSETS` is keyed by the valid letters.
+    if sizes != {notation.columns} or not set(word.moves) <= set(OFFSETS):
         raise TmnnError(f"`{meta.place}` does not have a write and a move for each column")
     return word
 

@@ -31,11 +31,12 @@ from tmnn.diagnostics import quoted
 from tmnn.machine.automaton import Automaton
 from tmnn.machine.cases import Box
 from tmnn.machine.machine import AnyRule, Pda, Rule
+from tmnn.model.tapes import OFFSETS
 from tmnn.transformer.gpt2 import Gpt2
 from tmnn.transformer.proof import rounding
 from tmnn.transformer.proof.heads import Heads, Subset
 from tmnn.transformer.proof.intervals import Boxes, Indices, Reals, Residuals, TableSum
-from tmnn.transformer.transcript import FIRST_CELL, SHIFTS, Control, Notation, Word, first_state
+from tmnn.transformer.transcript import FIRST_CELL, Control, Notation, Word, first_state
 from tmnn.transformer.vocabulary import RUN, Vocabulary
 
 _CASES_AT_ONCE = 256  # Enough to keep numpy busy, and few enough to keep the tables small
@@ -104,7 +105,7 @@ class _Proof:
             window = [*new_cells, Subset(np.array([RUN])), *[Subset(tokens.before_run)] * (k - column)]
             right = np.array([self._vocabulary.of_cell(FIRST_CELL)])
             yield self._whatever_is_read(window, self._ordinary, right, "after <run>")
-            for move, shift in SHIFTS.items():
+            for move, shift in OFFSETS.items():
                 # `tokens.later` has the words that may follow a round's cells.
                 moving = np.array([token for token in tokens.later if words[token].moves[column] == move])
                 if not moving.size:
