@@ -12,9 +12,10 @@ function stacksPanel(net, decoder) {
     const card = byId("stack-template").content.firstElementChild.cloneNode(true);
     card.classList.add(stack % 2 ? "right" : "left");
     card.querySelector(".stack-name").append(name);
+    // A Cantor set is shown in three strips, but with many stacks there is room for only two.
+    const [strip, strips] = [card.querySelector(".zoom"), document.body.matches(".many-stacks") ? 2 : 3];
+    strip.replaceWith(...Array.from({ length: strips }, () => strip.cloneNode(true)));
     card.querySelector(net.memory ? ".cantor" : ".memory").remove();
-    // With many stacks there is room for only two of the three strips of a Cantor set.
-    if (document.body.matches(".many-stacks")) card.querySelector(".zoom")?.remove();
     return byId("stacks").appendChild(card);
   });
 
