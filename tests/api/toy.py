@@ -17,8 +17,7 @@ from tmnn.model.tapes import Configuration, Result, Stop
 ROW = Target(
     "toy",
     "a table on a tape of a few cells",
-    family="tests.api.toy:Toy",
-    construction="tests.api.toy:compile_toy",
+    family=lambda name: (Toy, compile_toy),
     options=(Option("reach", 1, "The cells on each side of the start."),),
 )
 

@@ -1,7 +1,7 @@
 """The targets: each way to turn a machine into weights that run it. This is the only place that lists them.
 
-A *model* is what a target gives, and a *subject* is a machine or a model. A target's *row* in `TARGETS` names
-its *family*, which is the class of its models. What a model can do follows from the protocols that its class
+A *model* is what a target gives, and a *subject* is a machine or a model. A target's *row* in `TARGETS` gives
+its *family*: its construction, and its models' class. What a model can do follows from the protocols that it
 implements, and so do the refusals and the manual's table. A row imports its family only when it is used,
 since a command should not pay for the targets that it does not touch.
 
@@ -12,9 +12,9 @@ are a further tape, whose symbols pick among the rules of a nondeterministic mac
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from pkgutil import resolve_name
+from functools import partial
 from types import UnionType
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeAlias, TypeVar, cast
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeAlias, TypeVar
 
 from tmnn.diagnostics import TmnnError, one_of, quoted, shorten
 from tmnn.model.model import Model, is_module
@@ -27,6 +27,8 @@ A = TypeVar("A")
 AnyMachine: TypeAlias = "Machine | Pda"
 # What the public functions take: a machine, or a model that was compiled from one.
 Subject: TypeAlias = "Model | Machine | Pda"
+# The class of a target's models, and the construction that gives one from a machine and the options.
+Family = tuple[type[Model], Callable[..., Model]]
 # What tells the constructions of one family apart. Each value ends the sentence "the target has no …".
 Trait = Literal["lines", "advice", "guesses", "rules", "program"]
 _TRAITS: dict[Trait, str] = {
@@ -48,11 +50,14 @@ class Option(NamedTuple):
     help: str
 
 
-class Target(NamedTuple):
-    """One row of the table. `family` and `construction` are names of the form `module:attribute`.
+def _clip(name: str) -> Family:
+    from tmnn.clip.model import Network
 
-    `construction` is the function that gives a model from a machine and the options. A clip net has none, and
-    `Network.compile` picks one by the target's name.
+    return Network, partial(Network.compile, name)
+
+
+class Target(NamedTuple):
+    """One row of the table. `family` is given the target's name, and imports what it returns.
 
     `formats` are the endings of the files that it can be exported as, and `layouts` the stock architectures
     that an export can imitate. A name that is in both is a kind of folder.
@@ -61,25 +66,45 @@ class Target(NamedTuple):
     name: str
     summary: str
     traits: tuple[Trait, ...] = ()
-    family: str = "tmnn.clip.model:Network"
-    construction: str | None = None
+    family: Callable[[str], Family] = _clip
     options: tuple[Option, ...] = ()
     layouts: tuple[str, ...] = ("torch-rnn",)
     formats: tuple[str, ...] = ("onnx", "safetensors")
 
     @property
     def model(self) -> type[Model]:
-        return cast(type[Model], resolve_name(self.family))
+        return self.family(self.name)[0]
 
-    def construct(self, machine: AnyMachine, options: Mapping[str, int]) -> Model:
-        """Build the model, with no checks. `Build.compile` has checked the machine and the options."""
-        if self.construction:
-            return cast(Model, resolve_name(self.construction)(machine, **options))
-        return cast(Model, resolve_name(self.family).compile(self.name, machine, **options))
+
+def _ntm(name: str) -> Family:
+    from tmnn.ntm.building import compile_ntm
+    from tmnn.ntm.compiled import CompiledNtm
+
+    return CompiledNtm, compile_ntm
+
+
+def _robust(name: str) -> Family:
+    from tmnn.stock.robust.building import compile_robust
+    from tmnn.stock.robust.model import RobustNet
+
+    return RobustNet, compile_robust
+
+
+def _transformer(name: str) -> Family:
+    from tmnn.transformer.building import compile_transformer
+    from tmnn.transformer.model import Transformer
+
+    return Transformer, compile_transformer
+
+
+def _trained(name: str) -> Family:
+    from tmnn.stock.trained.model import TrainedNet
+
+    return TrainedNet, NotImplemented
 
 
 # Nothing is compiled for this one, so it is not among the `TARGETS`.
-TRAINED = Target("trained", "a stock cell", (), "tmnn.stock.trained.model:TrainedNet", layouts=(), formats=())
+TRAINED = Target("trained", "a stock cell", (), _trained, layouts=(), formats=())
 _SOFT = Option("soft", None, "Less saturated weights, which gradients can read.")
 DEFAULT = Target("realtime", "a tick for each step", ("lines", "advice", "guesses", "rules"))
 TARGETS = {
@@ -92,8 +117,7 @@ TARGETS = {
         Target(
             "ntm",
             "a Neural Turing Machine, for one tape",
-            family="tmnn.ntm.compiled:CompiledNtm",
-            construction="tmnn.ntm.building:compile_ntm",
+            family=_ntm,
             options=(Option("cells", 3, "The rows of memory. Default: 1,024."),),
             layouts=(),
             formats=(),
@@ -102,8 +126,7 @@ TARGETS = {
             "robust",
             "a stock tanh RNN, GRU or LSTM that survives noise",
             ("rules",),
-            family="tmnn.stock.robust.model:RobustNet",
-            construction="tmnn.stock.robust.building:compile_robust",
+            family=_robust,
             options=(Option("cells", 2, "The cells of each tape. Default: 64."), _SOFT),
             layouts=("torch-rnn", "torch-gru", "torch-lstm"),
         ),
@@ -111,8 +134,7 @@ TARGETS = {
             "transformer",
             "two layers of a stock GPT-2",
             ("advice", "rules"),
-            family="tmnn.transformer.model:Transformer",
-            construction="tmnn.transformer.building:compile_transformer",
+            family=_transformer,
             options=(Option("context", 16, "The most tokens in a run. Default: 4,096."), _SOFT),
             layouts=("hf",),
             formats=("gguf", "hf"),
@@ -220,7 +242,8 @@ class Build:
             from tmnn.machine.translations import to_guessing
 
             machine = to_guessing(machine)
-        model = target.construct(machine, options)
+        _, construction = target.family(target.name)
+        model = construction(machine, **options)
         model.annotations.update(machine.lowering.annotations())
         # `reserved` maps each symbol that no input may hold to a hint for the user.
         if machine.blank in machine.reserved:
